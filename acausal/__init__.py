@@ -1,0 +1,65 @@
+"""Physical modelling on CasADi: declare components, connect them, and run the model they make."""
+
+from acausal.errors import (
+    AcausalError,
+    DataError,
+    ModelError,
+    ModelWarning,
+    OptimizationError,
+    SimulationError,
+)
+from acausal.language.component import Component
+from acausal.language.declarations import Input, Mode, Option, Output, Parameter, Variable
+from acausal.language.expressions import Expression
+from acausal.language.operators import der, friction, no_event
+from acausal.language.ports import Flow, Port, Potential, RotationalPort, TranslationalPort
+from acausal.language.series import Series
+from acausal.language.statements import Equations, lost, prefer, report, require, stop_when, stored, when
+from acausal.language.symbols import time
+from acausal.language.system import Part, System
+from acausal.language.table import Table
+from acausal.model import Model, assemble
+from acausal.result import Result
+from acausal.simulation.events import Event
+
+__all__ = [
+    "AcausalError",
+    "Component",
+    "DataError",
+    "Equations",
+    "Event",
+    "Expression",
+    "Flow",
+    "Input",
+    "Mode",
+    "Model",
+    "ModelError",
+    "ModelWarning",
+    "OptimizationError",
+    "Option",
+    "Output",
+    "Parameter",
+    "Part",
+    "Port",
+    "Potential",
+    "Result",
+    "RotationalPort",
+    "Series",
+    "SimulationError",
+    "System",
+    "Table",
+    "TranslationalPort",
+    "Variable",
+    "assemble",
+    "der",
+    "friction",
+    "lost",
+    "no_event",
+    "prefer",
+    "report",
+    "require",
+    "stop_when",
+    "stored",
+    "time",
+    "when",
+]

@@ -1,0 +1,1 @@
+"""From components to a DAE, one pass per file."""

@@ -1,0 +1,65 @@
+"""Tells a jump from a kink: does an equation's value change suddenly where a comparison flips?"""
+
+import casadi
+import numpy as np
+from casadi import SX
+
+from acausal.assembly.numeric import evaluate_rows
+from acausal.language.expressions import column
+
+_POINTS = 96
+_STEPS = np.array([1e-7, -1e-7, 1e-9, -1e-9])
+
+
+def jumps(expression: SX, surfaces: list[SX], typical: dict[int, float], whole: set[int]) -> list[bool]:
+    """Whether `expression` jumps where each of `surfaces` is zero, judged at random points on it.
+
+    Symbols in `typical` stay near those values, and symbols in `whole` are small whole numbers.
+    """
+    symbols = casadi.symvar(column([expression, *surfaces]))
+    keys = [symbol.element_hash() for symbol in symbols]
+    random = np.random.default_rng(0)
+    shape = _POINTS, len(symbols)
+    points = random.choice([-1.0, 1.0, 1.0], shape) * 10 ** random.uniform(-2, 2, shape)
+    for i, key in enumerate(keys):
+        if key in typical:
+            points[:, i] = (typical[key] or 1.0) * random.uniform(0.8, 1.25, _POINTS)
+        elif key in whole:
+            points[:, i] = random.integers(-1, 7, _POINTS)
+    moves = np.array([key not in typical and key not in whole for key in keys], dtype=float)
+    vector = column(symbols)
+    value = casadi.Function("value", [vector], [casadi.densify(expression)])
+    functions = [
+        casadi.Function("surface", [vector], [s, casadi.densify(casadi.gradient(s, vector))])
+        for s in surfaces
+    ]
+
+    def project(function: casadi.Function, at: np.ndarray, steps: int) -> tuple[np.ndarray, ...]:
+        """Newton's method onto a surface; also the shortest move that raises its function by 1."""
+        for _ in range(steps):
+            height, gradient = evaluate_rows(function, at)
+            normal = gradient * moves / np.sum((gradient * moves) ** 2, axis=1, keepdims=True)
+            at = at - height * normal
+        return at, normal, height
+
+    verdicts = []
+    with np.errstate(all="ignore"):
+        # Half of the points start beside some surface, to reach branches that need several conditions.
+        for k, function in enumerate(functions[: _POINTS // 8]):
+            rows = slice(k, _POINTS // 2, min(len(functions), _POINTS // 8))
+            near = project(function, points[rows], 3)[0]
+            near *= 1 + moves * random.normal(0, 0.02, near.shape)
+            points[rows] = np.where(np.isfinite(near), near, points[rows])
+        for function in functions:
+            at, normal, height = project(function, points, 8)
+            size = 1 + np.sum(np.abs(at * normal), axis=1, keepdims=True) / np.sum(
+                normal**2, 1, keepdims=True
+            )
+            a, b, c, d = (evaluate_rows(value, at + step * size * normal)[0] for step in _STEPS)
+            found = (np.abs(height) < 1e-10 * size) & np.isfinite(a + b + c + d)
+            # Across a jump the gap stays as the distance shrinks. Across a kink it shrinks; at a pole it grows.
+            steady = np.abs((a - b) - (c - d)) < 0.5 * np.abs(c - d)
+            verdicts.append(
+                bool(np.any(found & steady & (np.abs(c - d) > 1e-11 * np.abs(c))) or not found.any())
+            )
+    return verdicts

@@ -1,0 +1,281 @@
+"""The assembled model: a semi-explicit DAE with discrete variables, and the passes that lead to it."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import casadi
+import numpy as np
+from casadi import SX
+
+from acausal.assembly.aliases import merge_aliases
+from acausal.assembly.diagnose import check_balance, origins
+from acausal.assembly.flat import Equation, Event, Flat
+from acausal.assembly.friction import SMOOTH_SPEED, Contact, solve_friction
+from acausal.assembly.index import Degenerate, State, derivative_path, reduce_index
+from acausal.assembly.solve import Definition, Loop, inline, solve
+from acausal.assembly.switches import Switch, Switched, hold_switches
+from acausal.errors import ModelError, listing, near_matches
+from acausal.language.expressions import column, dependencies, entries, rate, replace, symbols_in
+
+
+class Quantity(NamedTuple):
+    """Something readable by path, as a flat expression."""
+
+    symbol: SX
+    unit: str
+    description: str
+    role: str
+
+
+@dataclass(frozen=True, eq=False)
+class Dae:
+    """dx/dt = ode and 0 = alg, in `t`, `x`, `z`, parameters `p`, signals `w` and discrete variables `d`.
+
+    The records held here (contacts, switches, events and the rest) are in the flat model's symbols;
+    `resolve` writes any such expression in the DAE's own.
+    """
+
+    flat: Flat
+    states: tuple[State, ...]
+    loops: tuple[Loop, ...]
+    contacts: tuple[Contact, ...]
+    switches: tuple[Switch, ...]
+    events: tuple[Event, ...]
+    invariants: tuple[Equation, ...]
+    peaks: tuple[SX, ...]
+    integrated: tuple[tuple[str, SX, float], ...]  # Every path under a der(), its symbol and its guess.
+    definitions: tuple[Definition, ...]  # In the order of solving.
+    defined: SX
+    values: SX
+    gain: SX  # Stabilises stuck friction: 1/s in a run. In a smooth model, friction's width instead.
+    divisors: SX
+    frozen: tuple[int, ...]  # Parameters whose being zero shapes the model.
+    smooth: bool
+
+    @property
+    def t(self) -> SX:
+        return self.flat.time
+
+    @functools.cached_property
+    def x(self) -> SX:
+        return column(state.symbol for state in self.states)
+
+    @functools.cached_property
+    def z(self) -> SX:
+        return column(loop.symbol for loop in self.loops)
+
+    @functools.cached_property
+    def p(self) -> SX:
+        return column(constant.symbol for constant in self.flat.constants)
+
+    @functools.cached_property
+    def w(self) -> SX:
+        """The values of the inputs' series, then their rates."""
+        return column([*(s.value for s in self.flat.signals), *(s.rate for s in self.flat.signals)])
+
+    @functools.cached_property
+    def d(self) -> SX:
+        """Friction modes, users' modes, event counters, then switches."""
+        reported = [c.friction.mode for c in self.contacts] + [m.symbol for m in self.flat.modes]
+        return column([*reported, *(e.counter for e in self.events), *(s.symbol for s in self.switches)])
+
+    def resolve(self, expression: SX, keep_gain: bool = False) -> SX:
+        resolved = replace(expression, self.defined, self.values)
+        if keep_gain or not self.flat.frictions:
+            return resolved
+        return replace(resolved, self.gain, SX(SMOOTH_SPEED if self.smooth else 1))
+
+    @functools.cached_property
+    def alg(self) -> SX:
+        return self.resolve(column(loop.residual for loop in self.loops))
+
+    @functools.cached_property
+    def ode(self) -> SX:
+        """The states' rates, with a pull back onto the invariants at about the motion's own rate."""
+        ode = self.resolve(column(state.derivative for state in self.states))
+        if not self.invariants:
+            return ode
+        drift = self.resolve(column(e.residual for e in self.invariants))
+        gradient = casadi.jacobian(drift, self.x)
+        if self.loops and casadi.depends_on(drift, self.z):
+            response = casadi.solve(casadi.jacobian(self.alg, self.z), casadi.jacobian(self.alg, self.x))
+            gradient -= casadi.jacobian(drift, self.z) @ response
+        moved = sorted(set(gradient.sparsity().get_col()))
+        pace = casadi.sqrt((casadi.sumsqr(ode[moved]) + 1e-12) / (casadi.sumsqr(self.x[moved]) + 1e-4))
+        multipliers = casadi.ldl_solve(drift, *casadi.ldl(gradient @ gradient.T, True))
+        return casadi.densify(ode - pace * (gradient.T @ multipliers))
+
+    def rate(self, expressions: SX) -> SX:
+        """The time derivative of resolved expressions."""
+        count = len(self.flat.signals)
+        symbols = column([self.t, self.x, self.w[:count, 0]])
+        rates = column([1, self.ode, self.w[count:, 0]])
+        if self.loops and expressions.numel() and casadi.depends_on(expressions, self.z):
+            loop_rates = -casadi.solve(casadi.jacobian(self.alg, self.z), rate(self.alg, symbols, rates))
+            symbols, rates = column([symbols, self.z]), column([rates, loop_rates])
+        return rate(expressions, symbols, rates)
+
+    @functools.cached_property
+    def quantities(self) -> dict[str, Quantity]:
+        flat = self.flat
+        found = {
+            c.path: Quantity(c.symbol, c.range.unit, c.description, "parameter")
+            for c in flat.constants
+            if not c.hidden
+        }
+        for u in flat.unknowns:
+            for order, symbol in enumerate(u.chain):
+                role = "helper" if order else u.role
+                found[derivative_path(u.path, order)] = Quantity(
+                    symbol, _per_second(u.unit, order), u.description, role
+                )
+        found.update({m.path: Quantity(m.symbol, "", m.description, "mode") for m in flat.modes})
+        for f in flat.frictions:
+            found[f"{f.path}.force"] = Quantity(f.force, "", "Friction force or torque", "helper")
+            found[f"{f.path}.mode"] = Quantity(f.mode, "", "-1 backward, 0 stuck, 1 forward", "mode")
+        return found
+
+    def quantity(self, path: str) -> Quantity:
+        """What a path names. `der(path)` works on any variable."""
+        if path in self.quantities:
+            return self.quantities[path]
+        if isinstance(path, str) and path.startswith("der(") and path.endswith(")"):
+            inner = self.quantity(path[4:-1])
+            return Quantity(self.rate(self.resolve(inner.symbol)), _per_second(inner.unit, 1), "", "helper")
+        known = (name for name, quantity in self.quantities.items() if quantity.role != "helper")
+        raise ModelError(f"The model has nothing at {path!r}.{near_matches(path, known)}")
+
+    def expressions(self, paths: list[str]) -> SX:
+        """The resolved expression for each path."""
+        return self.resolve(column(self.quantity(path).symbol for path in paths))
+
+    def __getstate__(self) -> dict:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+
+def _per_second(unit: str, order: int) -> str:
+    return unit if not order else f"{unit or 1}{'/s' * order}"
+
+
+def build_dae(
+    flat: Flat, values: np.ndarray, expressions: Mapping[str, SX] | None = None, smooth: bool = False
+) -> Dae:
+    """Run the passes for the parameters' `values`, with `expressions` of time for some inputs.
+
+    A `smooth` DAE has no friction modes and no switches; optimisers need that.
+    """
+    switched = hold_switches(flat, values.tolist(), expressions or {}, smooth)
+    parameters, frozen = column(c.symbol for c in flat.constants), []
+    while True:
+        try:
+            return _build(flat, switched, values, frozen, smooth)
+        except Degenerate as fault:
+            # A coefficient that zero parameters take away drops out of the structure.
+            found = {
+                k for row in dependencies(column(fault.vanished), parameters) for k in row if values[k] == 0
+            }
+            if not found:
+                zeros = (
+                    f" This is with {listing(flat.constants[k].path for k in frozen)} at zero."
+                    if frozen
+                    else ""
+                )
+                raise ModelError(
+                    f"These equations repeat or contradict each other, so the load between their parts is not "
+                    f"determined: {origins(fault.equations)}. Remove one of the parallel parts, or put a spring "
+                    f"in series with it.{zeros}"
+                ) from None
+            frozen += sorted(found)
+            residuals = column(e.residual for e in switched.equations)
+            residuals = replace(residuals, parameters[sorted(found)], SX.zeros(len(found)))
+            equations = (
+                e._replace(residual=r) for e, r in zip(switched.equations, entries(residuals), strict=True)
+            )
+            switched = dataclasses.replace(switched, equations=tuple(equations))
+
+
+def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int], smooth: bool) -> Dae:
+    merged = merge_aliases(switched.unknowns, switched.equations)
+    check_balance(flat, switched, merged, [flat.constants[k].path for k in frozen])
+    reduced = reduce_index(flat, merged, values)
+    solved = solve(reduced, column(c.symbol for c in flat.constants), values)
+    solved_symbols, solved_values = column(d.symbol for d in solved.definitions), inline(solved.definitions)
+    defined = column([solved_symbols, merged.removed])
+    known = column([solved_values, replace(merged.aliases, solved_symbols, solved_values)])
+
+    residuals = entries(replace(column(loop.residual for loop in solved.loops), defined, known))
+    loops = [loop._replace(residual=residual) for loop, residual in zip(solved.loops, residuals, strict=True)]
+    gain = SX.sym("gain")
+    friction = solve_friction(
+        flat.frictions, lambda e: replace(e, defined, known), loops, gain, gain if smooth else None
+    )
+    if flat.frictions:
+        extra = list(friction.definitions)
+        for f in flat.frictions if smooth else ():
+            extra.append(Definition(f.mode, casadi.sign(replace(f.speed, defined, known)), f.path, f.origin))
+        forces, force_values = column(d.symbol for d in extra), inline(extra)
+        defined, known = (
+            column([defined, forces]),
+            column([replace(known, forces, force_values), force_values]),
+        )
+
+    # A derivative that only conditions, preferences or vanished terms take has no equation of its own.
+    used = {s.element_hash() for s, _ in reduced.unknowns} | {s.symbol.element_hash() for s in reduced.states}
+    unused = [
+        (v, k) for v in reduced.variables for k, s in enumerate(v.chain) if s.element_hash() not in used
+    ]
+    dae = Dae(
+        flat=flat,
+        states=reduced.states,
+        loops=(*loops, *friction.loops),
+        contacts=tuple(friction.contacts),
+        switches=switched.switches,
+        events=() if smooth else switched.events,
+        invariants=reduced.invariants,
+        peaks=switched.peaks,
+        integrated=tuple(
+            (derivative_path(v.path, k), v.chain[k], 0.0 if k else v.guess)
+            for v in reduced.variables
+            if v.integrated
+            for k in range(max(v.order, 1))
+        ),
+        definitions=(*solved.definitions, *friction.definitions),
+        defined=defined,
+        values=known,
+        gain=gain,
+        divisors=column([*reduced.divisors, *solved.divisors]),
+        frozen=tuple(frozen),
+        smooth=smooth,
+    )
+    for order in sorted({k for _, k in unused}):
+        chains = [variable.chain for variable, k in unused if k == order]
+        symbols = column(chain[order] for chain in chains)
+        rates = dae.rate(dae.resolve(column(chain[order - 1] for chain in chains)))
+        known = column([replace(dae.values, symbols, rates), rates])
+        dae = dataclasses.replace(dae, defined=column([dae.defined, symbols]), values=known)
+    _check_resets(dae)
+    return dae
+
+
+def _check_resets(dae: Dae) -> None:
+    settable = {
+        s.element_hash() for s in (*(s.symbol for s in dae.states), *(m.symbol for m in dae.flat.modes))
+    }
+    for event in dae.events:
+        for target, _ in event.resets:
+            resolved = dae.resolve(target)
+            plain = resolved.dep(0) if resolved.is_op(casadi.OP_NEG) else resolved
+            if plain.element_hash() not in settable:
+                follows = [
+                    s.path
+                    for s in dae.states
+                    if any(casadi.is_equal(s.symbol, o) for o in symbols_in(resolved))
+                ]
+                raise ModelError(
+                    f"{event.origin} resets {target}, which is not a state or a Mode"
+                    f"{f': it follows from {listing(follows)}' if follows else ''}. "
+                    "Reset a variable that has a der() and can move on its own."
+                )

@@ -1,0 +1,68 @@
+"""Graph algorithms on integers. A row is an equation and lists the columns, or unknowns, in it."""
+
+from collections.abc import Hashable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+import casadi
+
+_Item = TypeVar("_Item", bound=Hashable)
+
+
+class Sets(Generic[_Item]):
+    """Union-find in which each item also has a sign relative to its set's root."""
+
+    def __init__(self) -> None:
+        self._parents: dict[_Item, tuple[_Item, int]] = {}
+
+    def find(self, item: _Item) -> tuple[_Item, int]:
+        trail = []
+        while item in self._parents:
+            trail.append(item)
+            item = self._parents[item][0]
+        sign = 1
+        for member in reversed(trail):
+            sign *= self._parents[member][1]
+            self._parents[member] = item, sign
+        return item, sign
+
+    def join(self, a: _Item, b: _Item, sign: int = 1) -> bool:
+        """Record a = sign * b. False if they were in one set already."""
+        (root_a, sign_a), (root_b, sign_b) = self.find(a), self.find(b)
+        if root_a != root_b:
+            self._parents[root_b] = root_a, sign * sign_a * sign_b
+        return root_a != root_b
+
+
+class Block(NamedTuple):
+    rows: list[int]
+    columns: list[int]
+
+
+class Decomposition(NamedTuple):
+    """The Dulmage-Mendelsohn parts. `blocks` are in the order of solving if the other two are empty."""
+
+    under: Block
+    over: Block
+    blocks: list[Block]
+
+    @property
+    def regular(self) -> bool:
+        return not (self.under.columns or self.over.rows)
+
+
+def decompose(rows: Sequence[Sequence[int]], width: int) -> Decomposition:
+    if not rows or not width:
+        return Decomposition(Block([], list(range(width))), Block(list(range(len(rows))), []), [])
+    starts = [0]
+    for row in rows:
+        starts.append(starts[-1] + len(row))
+    pattern = casadi.Sparsity(width, len(rows), starts, [c for row in rows for c in sorted(row)]).T
+    count, *lists = pattern.btf()
+    row_order, column_order, row_cuts, column_cuts, coarse_rows, coarse_columns = map(list, lists)
+    blocks = [
+        Block(row_order[row_cuts[k] : row_cuts[k + 1]], column_order[column_cuts[k] : column_cuts[k + 1]])
+        for k in range(count)
+    ]
+    under = Block(row_order[coarse_rows[3] :], column_order[coarse_columns[2] :])
+    over = Block(row_order[: coarse_rows[2]], column_order[: coarse_columns[1]])
+    return Decomposition(under, over, blocks)

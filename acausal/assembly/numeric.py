@@ -1,0 +1,58 @@
+"""Calls CasADi functions on NumPy memory, which avoids the slow conversions of `DM`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import casadi
+import numpy as np
+
+
+def call(function: casadi.Function, arguments: Sequence[Any], results: Sequence[np.ndarray | None]) -> bool:
+    """Evaluate into `results`, and tell whether that worked. A missing or None argument is zero."""
+    buffer, run = function.buffer()
+    held = [None if a is None else np.ascontiguousarray(a, dtype=float) for a in arguments]
+    for i, argument in enumerate(held):
+        if argument is not None and argument.size:
+            buffer.set_arg(i, argument.data)
+    for i, result in enumerate(results):
+        if result is not None and result.size:
+            buffer.set_res(i, result.data)
+    try:
+        run()
+    except RuntimeError as error:
+        if "KeyboardInterrupt" in str(error):
+            raise KeyboardInterrupt from None
+        return False
+    return buffer.ret() == 0
+
+
+def evaluate(function: casadi.Function, *arguments: Any) -> list[np.ndarray]:
+    """The nonzeros of each output, column by column. They are NaN if the function fails."""
+    results = [np.empty(function.nnz_out(i)) for i in range(function.n_out())]
+    if not call(function, arguments, results):
+        for result in results:
+            result.fill(np.nan)
+    return results
+
+
+def evaluate_rows(function: casadi.Function, *arguments: np.ndarray) -> list[np.ndarray]:
+    """Evaluate at many points. A 2-D argument has a row for each point; a 1-D one serves them all."""
+    count = next(len(argument) for argument in arguments if argument.ndim == 2)
+    widths = [function.nnz_out(i) for i in range(function.n_out())]
+    if not count:
+        return [np.empty((0, width)) for width in widths]
+    mapped = function.map(count, [argument.ndim == 1 for argument in arguments], [False] * len(widths))
+    return [r.reshape(count, width) for r, width in zip(evaluate(mapped, *arguments), widths, strict=True)]
+
+
+def push_forward(
+    function: casadi.Function, arguments: Sequence[Any], seeds: Sequence[np.ndarray | None]
+) -> list[np.ndarray]:
+    """Directional derivatives of dense outputs. Seeds and results have a row for each direction."""
+    count = next(len(seed) for seed in seeds if seed is not None)
+    forward = function.forward(count)
+    outputs = evaluate(function, *arguments)
+    used = [o if forward.nnz_in(len(arguments) + i) else None for i, o in enumerate(outputs)]
+    given = [casadi.DM() if a is None else a for a in (*arguments, *used)]
+    given += [casadi.DM() if seed is None else seed.T for seed in seeds]
+    return [r.full().T if r.numel() else np.zeros((count, 0)) for r in forward.call(given)]

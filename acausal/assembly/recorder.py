@@ -1,0 +1,205 @@
+"""Runs each component's `equations` and takes down what it yields."""
+
+import inspect
+import math
+import traceback
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import casadi
+from casadi import SX
+
+from acausal.assembly.flat import Equation, Event, Friction, Lookup, Unknown
+from acausal.errors import AcausalError, ModelError
+from acausal.language.component import Component
+from acausal.language.expressions import entries, subtract, symbols_in
+from acausal.language.origin import ENGINE, Origin, caller, join
+from acausal.language.statements import Energy, Prefer, Report, Require, When
+from acausal.language.table import Table
+
+_ADVICE = {
+    "truth value": "Python's if, and, or, not, min and max cannot look inside a symbol. Use casadi.if_else, "
+    "casadi.logic_and, casadi.fmin or casadi.fmax, and declare a choice of structure as an Option.",
+    "numpy function": "A NumPy function was called on a symbol. Use CasADi's, such as casadi.sin.",
+}
+
+
+def explained(error: Exception, path: str) -> Exception:
+    """A fault in a user's `equations` or `build`, told by the user's own line."""
+    library = str(casadi.__path__[0])
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith((ENGINE, library))
+    ]
+    if not frames:
+        return error
+    origin = Origin(path, frames[-1].filename, frames[-1].lineno or 0)
+    advice = next((text for key, text in _ADVICE.items() if key in str(error).lower()), None)
+    if isinstance(error, AcausalError):
+        return type(error)(f"In {origin}: {error}")
+    return ModelError(f"In {origin}: {advice or f'{type(error).__name__}: {error}'}")
+
+
+def strict_numpy() -> warnings.catch_warnings:
+    return warnings.catch_warnings(action="error", category=FutureWarning)
+
+
+class EquationRecorder:
+    """Collects unknowns and equations, with the helpers that operators need."""
+
+    def __init__(self) -> None:
+        self.unknowns: list[Unknown] = []
+        self.places: dict[int, tuple[int, int]] = {}  # symbol -> unknown, order of derivative
+        self.equations: list[Equation] = []
+        self.frictions: list[Friction] = []
+        self.lookups: list[Lookup] = []
+        self.events: list[Event] = []
+        self.preferences: list[Equation] = []
+        self.energy: dict[tuple[str, str], list[Equation]] = {}
+        self.part = ""
+        self._names: set[str] = set()
+        self._derivatives: dict[int, tuple[SX, SX]] = {}
+
+    def declare(self, unknown: Unknown) -> SX:
+        self.places[unknown.chain[0].element_hash()] = len(self.unknowns), 0
+        self.unknowns.append(unknown)
+        self._names.add(unknown.path)
+        return unknown.chain[0]
+
+    def record(self, path: str, component: Component) -> None:
+        self.part = path
+        self._names.update(join(path, name) for name in component.declarations)
+        try:
+            items = list(_with_origins(path, component))
+        except Exception as error:
+            raise explained(error, path) from error
+        for item, origin in items:
+            self._take(item, origin)
+
+    def _take(self, item: Any, origin: Origin) -> None:
+        if isinstance(item, Prefer):
+            self.preferences += [Equation(r, origin) for r in _residuals(item.equation, origin)]
+        elif isinstance(item, Energy):
+            self.energy.setdefault((origin.path, item.kind), []).append(Equation(item.value, origin))
+        elif isinstance(item, Report):
+            path = join(origin.path, item.name)
+            if path in self._names:
+                raise ModelError(f"{origin} reports {item.name!r}, a name that is already taken.")
+            unknown = Unknown(path, origin.path, (SX.sym(path),), "variable", item.unit, item.description)
+            self.equations.append(Equation(subtract(self.declare(unknown), item.value), origin))
+        elif isinstance(item, When):
+            path = self._fresh(item.name)
+            self.events.append(Event(path, origin, item.condition, SX.sym(path), item.resets, item.stops))
+        elif isinstance(item, Require):
+            self.events.append(requirement(item.condition, item.message, origin))
+        else:
+            self.equations += [Equation(residual, origin) for residual in _residuals(item, origin)]
+
+    def _fresh(self, name: str) -> str:
+        """A path in the current part that nothing else has: `name`, then `name2`, and so on."""
+        path, count = join(self.part, name), 1
+        while path in self._names:
+            count += 1
+            path = join(self.part, f"{name}{count}")
+        self._names.add(path)
+        return path
+
+    def _here(self) -> Origin:
+        return caller()._replace(path=self.part)
+
+    def _helper(self, path: str, value: SX | None = None, switches: bool = True) -> SX:
+        symbol = self.declare(Unknown(path, self.part, (SX.sym(path),), "helper"))
+        if value is not None:
+            self.equations.append(Equation(subtract(symbol, value), self._here(), "helper", switches))
+        return symbol
+
+    def _next_in_chain(self, symbol: SX, by_user: bool) -> SX:
+        index, order = self.places[symbol.element_hash()]
+        unknown = self.unknowns[index]
+        if len(unknown.chain) == order + 1:
+            derivative = SX.sym(f"der({symbol.name()})")
+            self.places[derivative.element_hash()] = index, order + 1
+            unknown = unknown._replace(chain=(*unknown.chain, derivative))
+        if by_user:
+            unknown = unknown._replace(
+                order=max(unknown.order, order + 1), integrated=unknown.role != "helper"
+            )
+        self.unknowns[index] = unknown
+        return unknown.chain[order + 1]
+
+    def derivative(self, expression: SX) -> SX:
+        key = expression.element_hash()
+        if key in self.places:
+            return self._next_in_chain(expression, by_user=True)
+        if key not in self._derivatives:
+            for symbol in symbols_in(expression):
+                index, order = self.places.get(symbol.element_hash(), (0, -1))
+                if order == 0 and self.unknowns[index].role != "helper":
+                    self.unknowns[index] = self.unknowns[index]._replace(integrated=True)
+            helper = self._helper(self._fresh("differentiated"), expression)
+            self._derivatives[key] = expression, self._next_in_chain(helper, by_user=True)
+        return self._derivatives[key][1]
+
+    def friction(self, speed: SX, sliding: tuple[SX, SX], static: tuple[SX, SX], name: str) -> SX:
+        path = self._fresh(name)
+        limits: dict[int, SX] = {}
+        for limit in (*sliding, *static):
+            if limit.element_hash() not in limits:
+                helper = limit if limit.is_leaf() else self._helper(self._fresh(f"{name}.limit"), limit)
+                limits[limit.element_hash()] = helper
+        a, b, c, d = (limits[limit.element_hash()] for limit in (*sliding, *static))
+        speed = self._helper(f"{path}.speed", speed)
+        acceleration = self._helper(f"{path}.acceleration", self._next_in_chain(speed, by_user=False))
+        force, mode = SX.sym(f"{path}.force"), SX.sym(f"{path}.mode")
+        self.frictions.append(Friction(path, self._here(), force, mode, speed, acceleration, (a, b), (c, d)))
+        return force
+
+    def lookup(self, table: Table, arguments: list[SX]) -> SX:
+        result = self._helper(self._fresh(f"{table.name or 'table'}.value"))
+        self.lookups.append(Lookup(table, tuple(arguments), result, self._here()))
+        return result
+
+    def no_event(self, expression: SX) -> SX:
+        inside = {symbol.element_hash() for symbol in symbols_in(expression)}
+        for i in range(len(self.lookups) - 1, -1, -1):
+            if self.lookups[i].origin.path != self.part:
+                break
+            if self.lookups[i].result.element_hash() in inside:
+                self.lookups[i] = self.lookups[i]._replace(switches=False)
+        return self._helper(self._fresh("no_event"), expression, switches=False)
+
+
+def requirement(condition: SX, message: str, origin: Origin, shown: SX | None = None) -> Event:
+    failure = casadi.logic_not(condition)
+    return Event(origin.path, origin, failure, SX.sym("failed"), stops=True, message=message, shown=shown)
+
+
+def _with_origins(path: str, component: Component) -> Iterator[tuple[Any, Origin]]:
+    items = component.equations()
+    if inspect.isgenerator(items):
+        for item in items:
+            inner: Any = items
+            while inspect.isgenerator(inner.gi_yieldfrom):
+                inner = inner.gi_yieldfrom
+            yield item, Origin(path, inner.gi_code.co_filename, inner.gi_frame.f_lineno)
+        return
+    code = type(component).equations.__code__
+    origin = Origin(path, code.co_filename, code.co_firstlineno)
+    if items is None or isinstance(items, SX):
+        raise ModelError(f"equations() of {origin} must yield each equation: `yield a == b`.")
+    yield from ((item, origin) for item in items)
+
+
+def _residuals(item: Any, origin: Origin) -> Iterator[SX]:
+    if not isinstance(item, SX | bool):
+        fix = "Use `yield from`." if hasattr(item, "__iter__") else "Write `yield a == b`."
+        raise ModelError(f"{origin} yields a {type(item).__name__}, which is not an equation. {fix}")
+    for equation in [item] if isinstance(item, SX) and item.is_scalar() and item.nnz() else entries(SX(item)):
+        if equation.is_constant():
+            truth = "always true" if float(equation) and not math.isnan(float(equation)) else "never true"
+            raise ModelError(
+                f"The equation of {origin} is {truth}, so it determines nothing. Check its names."
+            )
+        if not equation.is_op(casadi.OP_EQ):
+            raise ModelError(f"{origin} yields an expression, not an equation. Write `yield a == b`.")
+        yield subtract(equation.dep(0), equation.dep(1))

@@ -1,0 +1,203 @@
+"""Sorts the equations into blocks and solves each. Nonlinear loops are torn into a few unknowns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import casadi
+import numpy as np
+from casadi import SX
+
+from acausal.assembly.diagnose import origins
+from acausal.assembly.elimination import Kind, Row, Singular, coefficients, eliminate
+from acausal.assembly.flat import Equation, Unknown
+from acausal.assembly.graphs import Block, decompose
+from acausal.assembly.index import Degenerate, Reduced
+from acausal.language.expressions import column, dependencies, divide, entries, negate, replace, subtract
+from acausal.language.origin import Origin
+
+
+class Definition(NamedTuple):
+    symbol: SX
+    value: SX
+    path: str
+    origin: Origin
+
+
+class Loop(NamedTuple):
+    """An algebraic unknown that the integrator solves for, with its residual."""
+
+    symbol: SX
+    residual: SX
+    path: str
+    guess: float
+    nominal: float
+    parts: str
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """`definitions` are in the order of solving. `divisors` are expressions of parameters, not zero."""
+
+    definitions: list[Definition] = field(default_factory=list)
+    loops: list[Loop] = field(default_factory=list)
+    divisors: list[SX] = field(default_factory=list)
+
+
+Unknowns = Sequence[tuple[SX, Unknown]]
+
+
+def solve(reduced: Reduced, parameters: SX, values: np.ndarray) -> Solved:
+    solved = Solved()
+    _Sorter(reduced.equations, reduced.unknowns, parameters, values, solved).run()
+    return solved
+
+
+class _Sorter:
+    def __init__(
+        self,
+        equations: Sequence[Equation],
+        unknowns: Unknowns,
+        parameters: SX,
+        values: np.ndarray,
+        solved: Solved,
+    ) -> None:
+        self.equations, self.unknowns, self.solved = equations, unknowns, solved
+        self.parameters, self.values = parameters, values
+        self.symbols = column(symbol for symbol, _ in unknowns)
+        residuals = column(e.residual for e in equations)
+        self.incidence = dependencies(residuals, self.symbols)
+        self.parts = decompose(self.incidence, len(unknowns))
+        self.rows = coefficients(residuals, self.symbols, parameters, values)
+
+    def run(self) -> None:
+        if not self.parts.regular:
+            raise Degenerate([self.equations[i] for i in self.parts.over.rows], [])
+        varying = [
+            (i, j) for i, row in enumerate(self.rows) for j, e in row.items() if e.kind == Kind.VARYING
+        ]
+        inside = dependencies(column(self.rows[i][j].expression for i, j in varying), self.symbols)
+        self.inside = dict(zip(varying, inside, strict=True))  # the unknowns in each varying coefficient
+        constants, faults = self._without_own_unknowns(), []
+        for block in self.parts.blocks:
+            own = set(block.columns)
+            nonlinear = {
+                i: found
+                for i in block.rows
+                if (
+                    found := own.intersection(
+                        k for j in self.rows[i] if j in own for k in self.inside.get((i, j), ())
+                    )
+                )
+            }
+            matrix = [{j: entry for j, entry in self.rows[i].items() if j in own} for i in block.rows]
+            try:
+                if nonlinear:
+                    eliminate(matrix).check_rank(matrix)
+                    self._tear(block, matrix, nonlinear)
+                else:
+                    self._solve_linear(block, matrix, constants)
+            except Singular as singular:
+                faults.append(
+                    Degenerate([self.equations[block.rows[k]] for k in singular.rows], singular.coefficients)
+                )
+        if faults:
+            raise Degenerate(
+                [e for f in faults for e in f.equations], [c for f in faults for c in f.vanished]
+            )
+
+    def _without_own_unknowns(self) -> dict[int, SX]:
+        """Each residual with its block's unknowns at zero. Blocks that do not read each other share a call."""
+        colours: dict[int, int] = {}
+        groups: dict[int, Block] = {}
+        for block in self.parts.blocks:
+            taken = {colours[j] for i in block.rows for j in self.incidence[i] if j in colours}
+            colour = next(c for c in range(len(taken) + 1) if c not in taken)
+            colours.update(dict.fromkeys(block.columns, colour))
+            group = groups.setdefault(colour, Block([], []))
+            group.rows.extend(block.rows)
+            group.columns.extend(block.columns)
+        constants = {}
+        for rows, columns in groups.values():
+            residuals = column(self.equations[i].residual for i in rows)
+            zeroed = replace(residuals, self.symbols[columns], SX.zeros(len(columns)))
+            constants.update(zip(rows, entries(zeroed), strict=True))
+        return constants
+
+    def _define(self, j: int, value: SX, row: int) -> None:
+        symbol, unknown = self.unknowns[j]
+        self.solved.definitions.append(Definition(symbol, value, unknown.path, self.equations[row].origin))
+
+    def _solve_linear(self, block: Block, matrix: list[Row], constants: dict[int, SX]) -> None:
+        if len(matrix) == 1 and (entry := matrix[0].get(block.columns[0])) and entry.value != 0:
+            self._define(
+                block.columns[0], divide(negate(constants[block.rows[0]]), entry.expression), block.rows[0]
+            )
+            self.solved.divisors.extend([entry.expression] if entry.kind == Kind.PARAMETRIC else [])
+            return
+        elimination = eliminate(matrix)
+        elimination.check_rank(matrix)
+        self.solved.divisors.extend(elimination.divisors)
+        rows = {j: i for i, j in elimination.pivots}
+        for j, value in elimination.solve([negate(constants[i]) for i in block.rows]).items():
+            self._define(j, value, block.rows[rows[j] if j in rows else elimination.leftover[0]])
+
+    def _tear(self, block: Block, matrix: list[Row], nonlinear: dict[int, set[int]]) -> None:
+        """Make one of the block's unknowns an algebraic unknown, and sort the rest again."""
+        rows = dict(zip(block.rows, matrix, strict=True))
+        implicit = [i for i in nonlinear if not any(entry.safe for entry in rows[i].values())]
+        counts = Counter(j for i in implicit or nonlinear for j in sorted(nonlinear[i]))
+        risk = Counter(j for i in rows if i not in nonlinear for j, entry in rows[i].items() if entry.kind)
+        j = max(
+            counts,
+            key=lambda j: (self.unknowns[j][1].guess != 0, counts[j], risk[j], self.unknowns[j][1].path),
+        )
+        affected = [i for i in implicit or nonlinear if j in nonlinear[i]]
+        symbol, unknown = self.unknowns[j]
+        z = SX.sym(unknown.path)
+        parts = origins(self.equations[i] for i in block.rows)
+
+        def attempt(equations: list[Equation], columns: list[int], residual: SX, known: bool) -> None:
+            inner = Solved(loops=[Loop(z, residual, unknown.path, unknown.guess, unknown.nominal, parts)])
+            if known:
+                inner.definitions.append(
+                    Definition(symbol, z, unknown.path, self.equations[affected[0]].origin)
+                )
+            _Sorter(equations, [self.unknowns[k] for k in columns], self.parameters, self.values, inner).run()
+            self.solved.definitions.extend(inner.definitions)
+            self.solved.loops.extend(inner.loops)
+            self.solved.divisors.extend(inner.divisors)
+
+        if not implicit:
+            # Open the loop where it is nonlinear. The rest stays one linear system, and the residual
+            # is in the unknown's own unit.
+            opened = [
+                e._replace(residual=replace(e.residual, symbol, z)) if i in affected else e
+                for i in block.rows
+                for e in [self.equations[i]]
+            ]
+            try:
+                return attempt(opened, block.columns, subtract(z, symbol), known=False)
+            except Degenerate:
+                pass
+        others = [self.equations[i] for i in block.rows if i != affected[0]]
+        try:
+            attempt(
+                others, [k for k in block.columns if k != j], self.equations[affected[0]].residual, known=True
+            )
+        except Degenerate:  # The block is regular only as a whole.
+            for i, k in zip(block.rows, block.columns, strict=True):
+                u = self.unknowns[k][1]
+                loop = Loop(SX.sym(u.path), self.equations[i].residual, u.path, u.guess, u.nominal, parts)
+                self.solved.loops.append(loop)
+                self._define(k, loop.symbol, i)
+        return None
+
+
+def inline(definitions: Sequence[Definition]) -> SX:
+    """Each definition's value, free of the symbols that the definitions before it define."""
+    if not definitions:
+        return SX(0, 1)
+    symbols, values = [d.symbol for d in definitions], [d.value for d in definitions]
+    return column(casadi.substitute_inplace(symbols, values, [], False)[0])

@@ -1,0 +1,274 @@
+"""Finds the places where equations switch, and holds each one's outcome in a discrete variable.
+
+Between events the equations are then smooth, no step can pass a switch unseen, and derivatives
+account for the switching time. A comparison is held if its equation jumps there, if it is a
+condition, or if it follows time. So is the cell of a 1-D table.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import casadi
+from casadi import SX
+
+from acausal.assembly.continuity import jumps
+from acausal.assembly.flat import Equation, Event, Flat, Lookup, Unknown
+from acausal.assembly.recorder import requirement
+from acausal.language.expressions import (
+    add,
+    column,
+    dependencies,
+    every_node,
+    operands,
+    rewrite,
+    subtract,
+    symbols_in,
+)
+from acausal.language.origin import Origin, join
+from acausal.language.table import called_tables
+
+_ROUNDING = {casadi.OP_FLOOR, casadi.OP_CEIL, casadi.OP_FMOD, casadi.OP_REMAINDER}
+_JUMPS = {casadi.OP_LT, casadi.OP_LE, casadi.OP_SIGN, casadi.OP_COPYSIGN, *_ROUNDING}
+_KINKS = {casadi.OP_FABS, casadi.OP_FMIN, casadi.OP_FMAX}
+_PEAKS = {casadi.OP_TANH, casadi.OP_ERF, casadi.OP_ATAN, casadi.OP_SQ, casadi.OP_POW, casadi.OP_CONSTPOW}
+
+
+class Switch(NamedTuple):
+    """A held outcome `symbol`, which follows `argument`.
+
+    `locate` gives the outcome, and `margin` the distance to the next one, in terms of the symbol
+    `probe`, which stands for the argument. `size` is the scale of the argument's round-off.
+    """
+
+    symbol: SX
+    argument: SX
+    probe: SX
+    locate: SX
+    margin: SX
+    size: SX
+    origin: Origin
+    kind: Literal["comparison", "cell"]
+
+
+@dataclass(frozen=True, eq=False)
+class Switched:
+    unknowns: tuple[Unknown, ...]
+    equations: tuple[Equation, ...]
+    events: tuple[Event, ...]
+    switches: tuple[Switch, ...]
+    peaks: tuple[SX, ...]  # Functions of time whose zeros may be the centres of smooth pulses.
+
+
+def hold_switches(
+    flat: Flat, values: Sequence[float], expressions: Mapping[str, SX], smooth: bool
+) -> Switched:
+    """`expressions` replace those of inputs. A `smooth` model holds nothing."""
+    return _Holder(flat, values, smooth).run(expressions)
+
+
+class _Holder:
+    def __init__(self, flat: Flat, values: Sequence[float], smooth: bool) -> None:
+        self.flat, self.smooth = flat, smooth
+        self.unknowns, self.lookups, self.events = list(flat.unknowns), list(flat.lookups), list(flat.events)
+        self.switches: list[Switch] = []
+        self.peaks: list[SX] = []
+        self.typical = {c.symbol.element_hash(): v for c, v in zip(flat.constants, values, strict=True)}
+        self.whole = {mode.symbol.element_hash() for mode in flat.modes}
+        self.given = {s.value.element_hash() for s in flat.signals}
+        self.timed = {flat.time.element_hash()}
+        self.held: dict[int, tuple[SX, SX]] = {}
+        self.verdicts: dict[tuple, list[bool]] = {}
+
+    def run(self, expressions: Mapping[str, SX]) -> Switched:
+        equations = list(self.flat.equations)
+        for s in self.flat.signals:
+            value = add(s.number, s.value)
+            if s.path in expressions:
+                value += expressions[s.path]
+            elif s.expression is not None:
+                value += casadi.if_else(s.uses, s.expression, 0)
+            equations.append(Equation(subtract(s.variable, value), s.origin, "input"))
+        operations = _operations(column(e.residual for e in equations if e.kind != "connection"))
+        if casadi.OP_CALL in operations:
+            equations = [e._replace(residual=self._with_lookups(e.residual, e.origin)) for e in equations]
+        if not self.smooth and (self.lookups or self.events or operations & (_JUMPS | _KINKS | _PEAKS)):
+            self._follow_time(equations)
+            equations = [
+                e._replace(residual=self._held(e.residual, e.origin))
+                if e.switches and e.kind != "connection"
+                else e
+                for e in equations
+            ]
+        equations += [self._table_equation(lookup) for lookup in self.lookups]
+        events = [e._replace(condition=self._held(e.condition, e.origin, every=True)) for e in self.events]
+        return Switched(
+            tuple(self.unknowns), tuple(equations), tuple(events), tuple(self.switches), tuple(self.peaks)
+        )
+
+    def _with_lookups(self, expression: SX, origin: Origin) -> SX:
+        """Turn tables that were called outside equations into lookups."""
+
+        def visit(node: SX, arguments: Sequence[SX]) -> SX | None:
+            table = called_tables.get(node.dep(0).which_function().name()) if node.is_output() else None
+            if table is None:
+                return None
+            result = SX.sym("table")
+            self.unknowns.append(Unknown(join(origin.path, "table.value"), origin.path, (result,), "helper"))
+            self.lookups.append(Lookup(table, tuple(arguments), result, origin))
+            return result
+
+        return rewrite(expression, visit)
+
+    def _follow_time(self, equations: Sequence[Equation]) -> None:
+        """Find the unknowns that are functions of time and parameters alone."""
+        symbols = [self.flat.time, *(s for u in self.unknowns for s in u.chain)]
+        symbols += [f.force for f in self.flat.frictions]
+        residuals = [e.residual for e in equations] + [sum(x.arguments, x.result) for x in self.lookups]
+        rows = [set(row) for row in dependencies(column(residuals), column(symbols))]
+        users: dict[int, list[set[int]]] = {}
+        for row in rows:
+            for position in row:
+                users.setdefault(position, []).append(row)
+        plain = {u.chain[0].element_hash() for u in self.unknowns}
+        known = [0]
+        for position in known:
+            for row in users.get(position, ()):
+                row.discard(position)
+                if len(row) == 1:
+                    key = symbols[min(row)].element_hash()
+                    if key in plain and key not in self.timed:
+                        self.timed.add(key)
+                        known.append(min(row))
+
+    def _varies(self, node: SX) -> Literal["not", "with time", "freely"]:
+        keys = {s.element_hash() for s in symbols_in(node)}
+        keys = {key for key in keys if key not in self.typical and key not in self.whole}
+        return "not" if not keys else "with time" if keys <= self.timed else "freely"
+
+    def _held(self, expression: SX, origin: Origin, every: bool = False) -> SX:
+        if self.smooth:
+            return expression
+        graph = list(every_node(expression))
+        chosen, doubtful = set(), []
+        for node in graph:
+            operation = node.op()
+            if operation in _JUMPS or operation in _KINKS or operation in _PEAKS:
+                varies = self._varies(node)
+                if operation in _PEAKS:
+                    self.peaks += [node.dep(0)] if varies == "with time" else []
+                elif varies == "with time" or varies == "freely" and every:
+                    chosen.add(node.element_hash())
+                elif varies == "freely" and operation in _JUMPS:
+                    doubtful.append(node)
+        if doubtful:
+            key = origin.file, origin.line, *(float(n) if n.is_constant() else n.op() for n in graph)
+            if key not in self.verdicts:
+                surfaces = [_surface(node) for node in doubtful]
+                self.verdicts[key] = jumps(expression, surfaces, self.typical, self.whole)
+            for node in (node for node, jump in zip(doubtful, self.verdicts[key], strict=True) if jump):
+                inner = (n for n in every_node(node) if n.op() in _JUMPS or n.op() in _KINKS)
+                chosen.update(n.element_hash() for n in inner if self._varies(n) != "not")
+        if not chosen:
+            return expression
+
+        def visit(node: SX, arguments: Sequence[SX]) -> SX | None:
+            key = node.element_hash()
+            if key in chosen and key not in self.held:
+                self.held[key] = node, self._hold(node.op(), origin, *arguments)
+            return self.held[key][1] if key in chosen else None
+
+        return rewrite(expression, visit)
+
+    def _switch(
+        self,
+        origin: Origin,
+        kind: Literal["comparison", "cell"],
+        argument: SX,
+        size: SX,
+        locate: Callable[[SX], SX],
+        margin: Callable[[SX, SX], SX],
+    ) -> SX:
+        symbol, probe = SX.sym("switch"), SX.sym("probe")
+        size = size * (1e-3 if self._varies(argument) == "with time" else 1)  # time carries no solver error
+        self.switches.append(
+            Switch(symbol, argument, probe, locate(probe), margin(probe, symbol), size, origin, kind)
+        )
+        self.whole.add(symbol.element_hash())
+        return symbol
+
+    def _hold(self, operation: int, origin: Origin, a: SX, b: SX = None) -> SX:  # type: ignore[assignment]
+        def below(low: SX, high: SX, strictly: bool = True) -> SX:
+            size = casadi.fabs(low) + casadi.fabs(high)
+            return self._switch(
+                origin,
+                "comparison",
+                high - low,
+                size,
+                lambda d: d > 0 if strictly else d >= 0,
+                lambda d, k: (2 * k - 1) * d,
+            )
+
+        def floor(x: SX) -> SX:
+            return self._switch(
+                origin, "cell", x, casadi.fabs(x), casadi.floor, lambda d, k: casadi.fmin(d - k, k + 1 - d)
+            )
+
+        if operation in (casadi.OP_LT, casadi.OP_LE):
+            return below(a, b, strictly=operation == casadi.OP_LT)
+        if operation == casadi.OP_SIGN:
+            return self._switch(
+                origin,
+                "comparison",
+                a,
+                SX(0),
+                casadi.sign,
+                lambda d, k: casadi.if_else(k, k * d, -casadi.fabs(d)),
+            )
+        if operation == casadi.OP_FABS:
+            return (1 - 2 * below(a, SX(0))) * a
+        if operation == casadi.OP_COPYSIGN:
+            return (1 - 2 * below(b, SX(0))) * casadi.fabs(a)
+        if operation in _KINKS:
+            return casadi.if_else(below(a, b), *((a, b) if operation == casadi.OP_FMIN else (b, a)))
+        if operation in (casadi.OP_FLOOR, casadi.OP_CEIL):
+            return floor(a) if operation == casadi.OP_FLOOR else -floor(-a)
+        if operation == casadi.OP_REMAINDER:
+            return a - b * floor(a / b + 0.5)
+        whole = floor(a / b)
+        return a - b * (whole + (whole < 0))  # fmod rounds towards zero
+
+    def _table_equation(self, lookup: Lookup) -> Equation:
+        table, origin = lookup.table, lookup.origin
+        arguments = [self._held(a, origin) if lookup.switches else a for a in lookup.arguments]
+        x = arguments[0]
+        if len(arguments) == 1 and lookup.switches and not self.smooth and self._varies(x) != "not":
+
+            def margin(d: SX, cell: SX) -> SX:
+                low, high = table.bounds(cell)
+                return casadi.fmin(d - low, high - d)
+
+            value = table.piece(self._switch(origin, "cell", x, casadi.fabs(x), table.cell, margin), x)
+        else:
+            value = table.expression(arguments)
+        for axis, x in zip(table.axes, lookup.arguments, strict=True) if table.outside == "error" else ():
+            slack = 1e-9 * (axis[-1] - axis[0])
+            inside = casadi.logic_and(x >= axis[0] - slack, x <= axis[-1] + slack)
+            name = join(origin.path, table.name) if table.name else "a table"
+            message = f"{name} covers {axis[0]:g} to {axis[-1]:g}, and is left at"
+            self.events.append(requirement(inside, message, origin, shown=x))
+        return Equation(subtract(lookup.result, value), origin, "helper")
+
+
+def _operations(expressions: SX) -> set[int]:
+    function = casadi.Function("operations", [], [expressions], {"allow_free": True})
+    return set(map(function.instruction_id, range(function.n_instructions())))
+
+
+def _surface(node: SX) -> SX:
+    """A function that is zero where a jumping operation switches."""
+    operation, (a, *rest) = node.op(), operands(node)
+    if operation in _ROUNDING:
+        x = (a / rest[0] if rest else a) + (0.5 if operation == casadi.OP_REMAINDER else 0)
+        return x - casadi.floor(x + 0.5)
+    return rest[0] if operation == casadi.OP_COPYSIGN else rest[0] - a if rest else a

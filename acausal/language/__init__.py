@@ -1,0 +1,1 @@
+"""What users write: components, ports, declarations, operators and data."""

@@ -1,0 +1,167 @@
+"""The base class of everything that has equations."""
+
+import copy
+import inspect
+import time as clock
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from casadi import SX
+
+from acausal.errors import ModelError, near_matches
+from acausal.language.declarations import Declaration, Option, Parameter, Setting
+from acausal.language.formula import Formula, moved
+from acausal.language.origin import called_by, caller, join
+from acausal.language.symbols import Reference
+from acausal.language.table import Table
+
+if TYPE_CHECKING:
+    from acausal.language.system import System
+
+
+class Component:
+    """A part with ports, declared quantities and equations.
+
+    The constructor takes each parameter, input and option by name, and `start={path: value}`.
+    """
+
+    declarations: ClassVar[dict[str, Declaration]] = {}
+    _built_by: "tuple[System, str] | None" = None  # For a part that `build` makes: who holds its edits.
+
+    def __init_subclass__(cls) -> None:
+        for name, member in list(vars(cls).items()):
+            inherited = cls.declarations.get(name)
+            if isinstance(inherited, Setting | Option) and not isinstance(member, Declaration):
+                declaration = copy.copy(inherited)  # a subclass gives a new default
+                declaration.default = inherited.accept(member, f"{cls.__name__}.{name}")
+                setattr(cls, name, declaration)
+            elif isinstance(member, Table):
+                setattr(cls, name, Parameter(member))
+                vars(cls)[name].name = name
+            elif isinstance(member, Declaration) and name in (
+                "start",
+                "equations",
+                "build",
+                "connect",
+                "add",
+            ):
+                raise ModelError(f"{cls.__name__} cannot declare {name!r}: the name has a meaning already.")
+        members = {name: m for base in reversed(cls.__mro__) for name, m in vars(base).items()}
+        cls.declarations = {name: m for name, m in members.items() if isinstance(m, Declaration)}
+        if cls.__init__ is Component.__init__:
+            defaults = {name: d.default for name, d in cls.declarations.items() if hasattr(d, "default")}
+            cls.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+                for name, default in {**defaults, "start": None}.items()
+            )
+        else:
+            cls.__signature__ = None  # type: ignore[attr-defined]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        vars(self).update(_values={}, _set_at={}, _start={}, _references={}, _origin=caller())
+        return self
+
+    def __init__(self, *, start: Mapping[str, Any] | None = None, **values: Any) -> None:
+        for name, value in values.items():
+            if name not in self.declarations:
+                raise self._unknown(name)
+            setattr(self, name, value)
+        if start:
+            self.start = start
+
+    if TYPE_CHECKING:
+        _values: dict[str, Any]
+        _set_at: dict[str, int]
+        _start: dict[str, Any]
+        _references: dict[str, Reference]
+        _origin: Any
+
+    def equations(self) -> Iterable[Any]:
+        """Yield the part's equations, written with `==`, and statements such as `when(...)`."""
+        return ()
+
+    @property
+    def start(self) -> dict[str, Any]:
+        """Start values by path, relative to this part."""
+        return self._start
+
+    @start.setter
+    def start(self, values: Mapping[str, Any]) -> None:
+        self._assign("start", values)
+
+    def given(self, name: str) -> Any:
+        """The plain value of a parameter or input, also during assembly. None if it has none."""
+        declaration = self.declarations.get(name)
+        if not isinstance(declaration, Setting | Option):
+            raise self._unknown(name)
+        return self._values.get(name, declaration.default)
+
+    def copy(self, **values: Any) -> Self:
+        """An independent copy, with some values changed."""
+        copies: dict[int, Any] = {}
+        clone = self._clone(copies)
+        for part in copies.values():
+            part._move_formulas(copies)
+        Component.__init__(clone, **values)
+        return clone
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("_") or hasattr(type(self), name):
+            super().__setattr__(name, value)
+        elif isinstance(value, Component):
+            raise ModelError(f"{type(self).__name__} cannot hold the part {name!r}. Derive it from System.")
+        elif called_by(self):
+            super().__setattr__(name, value)  # the class's own code may keep what it likes
+        else:
+            raise self._unknown(name)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self._values.items())})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_references": {}, "_built_by": None}
+
+    def _unknown(self, name: str) -> ModelError:
+        known = [n for n, d in self.declarations.items() if hasattr(d, "default")]
+        return ModelError(f"{type(self).__name__} has no parameter {name!r}.{near_matches(name, known)}")
+
+    def _assign(self, name: str, value: Any) -> None:
+        what = f"{type(self).__name__}.{name}"
+        if name == "start":
+            value = {p: Formula(v, what) if isinstance(v, SX) else v for p, v in dict(value).items()}
+        else:
+            value = self.declarations[name].accept(value, what)
+        self._edit("_store", name, value, clock.time_ns())
+
+    def _store(self, name: str, value: Any, moment: int) -> None:
+        if name == "start":
+            self._start = dict(value)
+        else:
+            self._values[name], self._set_at[name] = value, moment
+
+    def _edit(self, method: str, *arguments: Any) -> None:
+        """Make a change. A part that `build` makes is made anew at assembly, so its holder keeps a note."""
+        getattr(self, method)(*arguments)
+        if self._built_by:
+            holder, path = self._built_by
+            holder._edits.append((path, method, arguments))
+
+    def _home(self, name: str) -> "tuple[Component, str]":
+        """The lasting owner of one of this part's names, and the path from there."""
+        return (self._built_by[0], join(self._built_by[1], name)) if self._built_by else (self, name)
+
+    def _reference(self, name: str) -> Reference:
+        if name not in self._references:
+            owner, path = self._home(name)
+            self._references[name] = Reference(self, name) if owner is self else owner._reference(path)
+        return self._references[name]
+
+    def _clone(self, copies: dict[int, Any]) -> Self:
+        clone = copies[id(self)] = object.__new__(type(self))
+        state = {k: v.copy() if type(v) in (dict, list) else v for k, v in self.__getstate__().items()}
+        vars(clone).update(state)
+        return clone
+
+    def _move_formulas(self, copies: dict[int, Any]) -> None:
+        self._values, self._start = moved(self._values, copies), moved(self._start, copies)

@@ -1,0 +1,222 @@
+"""The quantities that a component declares in its class body."""
+
+import copy
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from casadi import SX
+
+from acausal.errors import ModelError
+from acausal.language.expressions import Expression, column
+from acausal.language.formula import Formula
+from acausal.language.series import Series
+from acausal.language.symbols import assembling
+from acausal.language.table import MAX_TUNABLE, Table
+from acausal.language.units import magnitude, magnitudes
+
+if TYPE_CHECKING:
+    from acausal.language.component import Component
+
+
+class Declaration:
+    """A name in a component's class body."""
+
+    name: str
+    description = ""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __set__(self, component: "Component", value: Any) -> None:
+        component._assign(self.name, value)
+
+    def accept(self, value: Any, what: str) -> Any:
+        """The plain data to keep for `value`."""
+        raise ModelError(f"{what} cannot be given a value. To set how it starts, use start={{...}}.")
+
+
+@dataclass(frozen=True)
+class Range:
+    """The numbers that a parameter or input may take, and their unit."""
+
+    unit: str = ""
+    min: float | None = None
+    max: float | None = None
+    above: float | None = None
+    below: float | None = None
+    infinite: bool = False
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the greatest number allowed."""
+        largest = math.inf if self.infinite else np.finfo(float).max
+        lows = [-largest, self.min, None if self.above is None else math.nextafter(self.above, math.inf)]
+        highs = [largest, self.max, None if self.below is None else math.nextafter(self.below, -math.inf)]
+        return max(v for v in lows if v is not None), min(v for v in highs if v is not None)
+
+    def check(self, values: Any, what: str) -> None:
+        low, high = self.bounds
+        if isinstance(values, float) and low <= values <= high:
+            return
+        array = np.asarray(values)
+        bad = np.argwhere(~((array >= low) & (array <= high)))
+        if len(bad):
+            value = array[tuple(bad[0])]
+            limits = {"at least": self.min, "above": self.above, "at most": self.max, "below": self.below}
+            rule = " and ".join(f"{word} {limit:g}" for word, limit in limits.items() if limit is not None)
+            where = f" in row {bad[0][0] + 1}" if array.ndim else ""
+            found = f"{value:g} {self.unit}".strip()
+            raise ModelError(
+                f"{what} must be {rule if np.isfinite(value) else 'finite'}, not {found}{where}."
+            )
+
+
+class Setting(Declaration):
+    """A declaration that takes a value."""
+
+    def __init__(
+        self,
+        default: Any = None,
+        *,
+        unit: str = "",
+        min: float | None = None,
+        max: float | None = None,
+        above: float | None = None,
+        below: float | None = None,
+        description: str = "",
+    ) -> None:
+        infinite = isinstance(default, float) and math.isinf(default)
+        self.range = Range(unit, min, max, above, below, infinite)
+        self.unit, self.description = unit, description
+        self.default = self.accept(default, "The default")
+
+    def accept(self, value: Any, what: str) -> Any:
+        return accept_value(value, self.range, what, varying=isinstance(self, Input))
+
+
+def accept_value(value: Any, allowed: Range, what: str, varying: bool) -> Any:
+    """Convert and check what was given for a parameter or, if `varying`, for an input."""
+    if isinstance(value, SX) and value.is_scalar() and value.is_constant():
+        value = float(value)
+    if value is None or isinstance(value, Formula):
+        return value
+    if isinstance(value, SX):
+        return Formula(value, what, vector=not varying)
+    if isinstance(value, Series) != varying and isinstance(value, Table):
+        fix = "Give a Series, or call the table: table(time)." if varying else "Declare it as an Input."
+        raise ModelError(f"{what} cannot be a {type(value).__name__}. {fix}")
+    if isinstance(value, Table):
+        value = value.in_unit(allowed.unit, what) if isinstance(value, Series) else value
+        allowed.check(value.values, what)
+        if value.symbols is not None:
+            source = Formula(value.symbols, what, vector=True)
+            value = value.bound("", None)
+            value.source = source
+        return value
+    numbers = (magnitude if varying else magnitudes)(value, allowed.unit, what)
+    allowed.check(numbers, what)
+    return numbers
+
+
+def entry_names(name: str, value: Any) -> list[str]:
+    """The names of the numbers in a parameter: its own, or one for each entry of a list or table."""
+    if isinstance(value, Table):
+        shape = value.values.shape if value.values.size <= MAX_TUNABLE else (0,)
+    elif isinstance(value, Formula):
+        shape = () if value.expression.is_scalar() else (value.expression.numel(),)
+    else:
+        shape = getattr(value, "shape", ())
+    return [f"{name}[{','.join(map(str, index))}]" for index in np.ndindex(shape)] if shape else [name]
+
+
+class Parameter(Setting):
+    """A constant of the part: a number, a list of numbers or a `Table`.
+
+    The first argument is the default. `min` and `max` are allowed values; `above` and `below` are not.
+    In equations a list is a column of symbols, and a table is called.
+    """
+
+    def __get__(self, component: "Component | None", owner: type | None = None) -> Expression:
+        if component is None:
+            return self
+        value = component._values.get(self.name, self.default)
+        if not assembling.get():
+            return value.current() if isinstance(value, Formula) else value
+        names = entry_names(self.name, value)
+        symbols = [component._reference(name).symbol for name in names]
+        if isinstance(value, Table):
+            return value.bound(self.name, column(symbols) if symbols else None)
+        return symbols[0] if names == [self.name] else column(symbols)
+
+
+class _InputNumber(float):
+    """An input's number, which `connect` can trace back to the input."""
+
+    def __reduce__(self) -> tuple[type, tuple[float]]:
+        return float, (float(self),)
+
+
+class Input(Setting):
+    """A signal into the part: a number, a `Series`, an expression, or a connected `Output`.
+
+    It can also stay open, to be given to `simulate` or to be a control.
+    """
+
+    def __get__(self, component: "Component | None", owner: type | None = None) -> Expression:
+        if component is None:
+            return self
+        reference = component._reference(self.name)
+        value = component._values.get(self.name, self.default)
+        if assembling.get() or value is None:
+            return reference.symbol
+        if isinstance(value, Formula):
+            value = value.current()
+        value = _InputNumber(value) if isinstance(value, float) else copy.copy(value)
+        value.reference = reference
+        return value
+
+
+class Variable(Declaration):
+    """An unknown of the part's equations.
+
+    `guess` is where a state starts if nothing else decides it, and where the search for a loop's
+    solution begins. `nominal` is its usual size; set it for a state that stays far below 0.001.
+    """
+
+    def __init__(
+        self, *, unit: str = "", guess: Any = 0.0, nominal: float = 1.0, description: str = ""
+    ) -> None:
+        Range(above=0).check(float(nominal), "A variable's nominal size")
+        self.unit, self.nominal, self.description = unit, float(nominal), description
+        self.guess = magnitude(guess, unit, "A variable's guess")
+
+    def __get__(self, component: "Component | None", owner: type | None = None) -> Expression:
+        return self if component is None else component._reference(self.name).symbol
+
+
+class Output(Variable):
+    """A variable that can be connected to inputs."""
+
+
+class Mode(Variable):
+    """A whole number that changes only through `when`, such as a gear. `result.events` lists its changes."""
+
+    def __init__(self, initial: int = 0, *, description: str = "") -> None:
+        super().__init__(guess=initial, description=description)
+
+
+class Option(Declaration):
+    """A choice that shapes the equations. It is plain data everywhere, and is fixed at assembly."""
+
+    def __init__(self, default: Any = None, *, choices: tuple | None = None, description: str = "") -> None:
+        self.default, self.choices, self.description = default, choices, description
+
+    def __get__(self, component: "Component | None", owner: type | None = None) -> Any:
+        return self if component is None else component._values.get(self.name, self.default)
+
+    def accept(self, value: Any, what: str) -> Any:
+        if self.choices is not None and value not in self.choices:
+            raise ModelError(f"{what} is one of {self.choices}, not {value!r}.")
+        return value

@@ -1,0 +1,121 @@
+"""Small tools for CasADi expression graphs."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import casadi
+from casadi import SX
+
+Expression: TypeAlias = Any
+"""A `casadi.SX` inside equations, and plain data outside assembly."""
+
+
+# `SX.binary` skips the overload search behind Python's operators, which is most of their cost.
+def add(a: SX, b: SX) -> SX:
+    return SX.binary(casadi.OP_ADD, a, b)
+
+
+def subtract(a: SX, b: SX) -> SX:
+    return SX.binary(casadi.OP_SUB, a, b)
+
+
+def multiply(a: SX, b: SX) -> SX:
+    return SX.binary(casadi.OP_MUL, a, b)
+
+
+def divide(a: SX, b: SX) -> SX:
+    return SX.binary(casadi.OP_DIV, a, b)
+
+
+def negate(a: SX) -> SX:
+    return SX.unary(casadi.OP_NEG, a)
+
+
+def column(items: Iterable[Expression]) -> SX:
+    """A dense column, also when there are no items."""
+    entries = list(items)
+    return casadi.densify(SX(casadi.vcat(entries))) if entries else SX(0, 1)
+
+
+def entries(vector: SX) -> list[SX]:
+    """The scalars of a vector, structural zeros included."""
+    return list(vector.elements())
+
+
+def symbols_in(expression: Expression) -> list[SX]:
+    if not isinstance(expression, SX):
+        return []
+    return [expression] if expression.is_scalar() and expression.is_symbolic() else casadi.symvar(expression)
+
+
+def replace(expression: SX, old: SX, new: SX) -> SX:
+    """Substitute one column of symbols, either of which may be empty."""
+    return casadi.substitute(expression, old, new) if old.numel() and expression.numel() else expression
+
+
+def dependencies(expressions: SX, symbols: SX) -> list[list[int]]:
+    """For each expression, the positions of the symbols in it."""
+    if not (symbols.numel() and expressions.numel()):
+        return [[] for _ in range(expressions.numel())]
+    starts, positions = casadi.jacobian_sparsity(expressions, symbols).get_crs()
+    return [list(positions[a:b]) for a, b in zip(starts, starts[1:], strict=False)]
+
+
+def rate(expressions: SX, symbols: SX, rates: SX) -> SX:
+    """The time derivative of expressions whose symbols change at the given rates."""
+    if not (symbols.numel() and expressions.numel()):
+        return SX.zeros(expressions.numel())
+    return casadi.densify(casadi.jtimes(expressions, symbols, rates))
+
+
+def operands(node: SX) -> list[SX]:
+    """A node's operands. The output of a function call counts as the call itself."""
+    source = node.dep(0) if node.is_output() else node
+    return [source.dep(i) for i in range(source.n_dep())]
+
+
+def nodes(expression: SX, seen: set[int] | dict[int, Any]) -> Iterator[SX]:
+    """Walk a scalar, operands first, past the nodes in `seen`. The caller adds each node it gets."""
+    stack = [(expression, False)]
+    while stack:
+        node, expanded = stack.pop()
+        if node.element_hash() in seen:
+            continue
+        if expanded or node.is_leaf():
+            yield node
+        else:
+            stack.append((node, True))
+            stack.extend((operand, False) for operand in operands(node))
+
+
+def every_node(expression: SX) -> Iterator[SX]:
+    seen: set[int] = set()
+    for node in nodes(expression, seen):
+        seen.add(node.element_hash())
+        yield node
+
+
+def rewrite(expression: SX, visit: Callable[[SX, Sequence[SX]], SX | None]) -> SX:
+    """Rebuild a scalar. `visit` gets each node and its new operands, and returns a new node or None."""
+    done: dict[int, SX] = {}
+    for node in nodes(expression, done):
+        old = operands(node)
+        new = [done[operand.element_hash()] for operand in old]
+        result = visit(node, new)
+        if result is None:
+            same = all(a.element_hash() == b.element_hash() for a, b in zip(old, new, strict=True))
+            result = node if same else _rebuilt(node, old, new)
+        done[node.element_hash()] = result
+    return done[expression.element_hash()]
+
+
+def _rebuilt(node: SX, old: Sequence[SX], new: Sequence[SX]) -> SX:
+    if node.is_output():
+        function = node.dep(0).which_function()
+        arguments, position = [], 0
+        for i in range(function.n_in()):
+            count = function.nnz_in(i)
+            arguments.append(SX(function.sparsity_in(i), column(new[position : position + count])))
+            position += count
+        return column(output.nz[:] for output in function.call(arguments))[node.which_output()]
+    return SX.unary(node.op(), new[0]) if len(old) == 1 else SX.binary(node.op(), new[0], new[1])

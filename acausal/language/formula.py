@@ -1,0 +1,74 @@
+"""Expressions given as values, kept as plain data."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import casadi
+from casadi import SX
+
+from acausal.errors import ModelError
+from acausal.language.expressions import column, entries, every_node, replace, symbols_in
+from acausal.language.operators import scalar
+from acausal.language.symbols import reference_of, time
+from acausal.language.table import Table, called_tables
+
+
+class Formula:
+    """An expression of time and of declared quantities, each named by its owner. It pickles."""
+
+    def __init__(self, expression: SX, what: str, vector: bool = False) -> None:
+        self.expression = casadi.densify(casadi.vec(expression)) if vector else scalar(expression, what)
+        self.symbols = [s for s in symbols_in(self.expression) if s.element_hash() != time.element_hash()]
+        self.sources: list[tuple[Any, str]] = []
+        for symbol in self.symbols:
+            reference = reference_of(symbol)
+            if reference is None:
+                raise ModelError(f"{what} uses the symbol '{symbol}', which is not time or a declared name.")
+            self.sources.append((reference.owner, reference.name))
+
+    def __repr__(self) -> str:
+        return str(self.expression)
+
+    def over(self, symbol_for: Callable[[Any, str], SX]) -> SX:
+        """The expression, in the symbols that `symbol_for` gives each owner's quantity."""
+        return replace(self.expression, column(self.symbols), column(symbol_for(*s) for s in self.sources))
+
+    def current(self) -> Any:
+        """The formula's number if all its quantities have one, and an expression otherwise."""
+
+        def plain(owner: Any, name: str) -> SX:
+            value = getattr(owner, name, None)
+            return SX(value) if isinstance(value, float | SX) else owner._reference(name).symbol
+
+        value = self.over(plain)
+        return float(value) if value.is_scalar() and value.is_constant() else SX(value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        found = [node for entry in entries(self.expression) for node in every_node(entry)]
+        calls = [node.dep(0).which_function().name() for node in found if node.is_output()]
+        return {
+            "function": casadi.Function("formula", [time, column(self.symbols)], [self.expression]),
+            "sources": self.sources,
+            "tables": {name: called_tables[name] for name in calls if name in called_tables},
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        called_tables.update(state["tables"])
+        symbols = state["function"].sx_in(1)
+        self.symbols, self.sources = entries(symbols), state["sources"]
+        self.expression = state["function"](time, symbols)
+
+
+def moved(value: Any, owners: dict[int, Any]) -> Any:
+    """A value whose formulas follow copies of their owners, which `owners` holds by the originals' ids."""
+    if isinstance(value, dict):
+        return {key: moved(item, owners) for key, item in value.items()}
+    if isinstance(value, Table) and value.source:
+        value = copy.copy(value)
+        value.source = moved(value.source, owners)
+    elif isinstance(value, Formula):
+        original, value = value, object.__new__(Formula)
+        sources = [(owners.get(id(owner), owner), name) for owner, name in original.sources]
+        vars(value).update(vars(original), sources=sources)
+    return value

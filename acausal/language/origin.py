@@ -1,0 +1,47 @@
+"""Where in the user's source something was written."""
+
+import os
+import sys
+from pathlib import Path
+from types import FrameType
+from typing import NamedTuple
+
+ENGINE = f"{Path(__file__).parent.parent}{os.sep}"
+
+
+class Origin(NamedTuple):
+    """A part's path with a file and line."""
+
+    path: str
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.path or 'the top-level system'} ({self.place})"
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+def _outside() -> FrameType:
+    frame: FrameType = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(ENGINE):
+        frame = frame.f_back
+    return frame
+
+
+def caller() -> Origin:
+    """The nearest line on the stack that is outside the engine."""
+    frame = _outside()
+    return Origin("", frame.f_code.co_filename, frame.f_lineno)
+
+
+def called_by(instance: object) -> bool:
+    """Whether that line is in a method of `instance`."""
+    return _outside().f_locals.get("self") is instance
+
+
+def join(*names: str) -> str:
+    """A dotted path. The top-level system's own path is empty."""
+    return ".".join(name for name in names if name)

@@ -1,0 +1,91 @@
+"""Ports: where components exchange power."""
+
+import functools
+from typing import TYPE_CHECKING, Any, Self
+
+from acausal.errors import ModelError
+from acausal.language.declarations import Declaration, Variable
+from acausal.language.expressions import Expression
+
+if TYPE_CHECKING:
+    from acausal.language.component import Component
+
+
+class _PortVariable(Variable):
+    def __get__(self, port: Any, owner: type | None = None) -> Expression:
+        return self if port is None else port.owner._reference(f"{port.name}.{self.name}").symbol
+
+    def __set__(self, port: Any, value: Any) -> None:
+        self.accept(value, f"{port.name}.{self.name}")
+
+
+class Potential(_PortVariable):
+    """A port variable that connected ports share, such as a speed or a voltage."""
+
+
+class Flow(_PortVariable):
+    """A port variable that sums to zero over connected ports. It is positive into the component."""
+
+
+class Port(Declaration):
+    """Base of all ports. A new domain declares as many `Flow`s as `Potential`s:
+
+    class Pin(Port):
+        voltage = Potential(unit="V")
+        current = Flow(unit="A")
+    """
+
+    owner: "Component"
+
+    def __init__(self, description: str = "") -> None:
+        self.description = description
+        if not self.potentials() or len(self.potentials()) != len(self.flows()):
+            raise ModelError(f"{type(self).__name__} must declare one Flow for each Potential.")
+
+    @classmethod
+    @functools.cache
+    def variables(cls) -> dict[str, Variable]:
+        members = {name: v for base in reversed(cls.__mro__) for name, v in vars(base).items()}
+        return {name: v for name, v in members.items() if isinstance(v, _PortVariable)}
+
+    @classmethod
+    @functools.cache
+    def potentials(cls) -> list[str]:
+        return [name for name, v in cls.variables().items() if isinstance(v, Potential)]
+
+    @classmethod
+    @functools.cache
+    def flows(cls) -> list[str]:
+        return [name for name, v in cls.variables().items() if isinstance(v, Flow)]
+
+    def power(self) -> Expression:
+        """Power into the component: each potential times its flow. A thermal port overrides this."""
+        pairs = zip(self.potentials(), self.flows(), strict=True)
+        return sum(getattr(self, potential) * getattr(self, flow) for potential, flow in pairs)
+
+    def __get__(self, component: "Component | None", owner: type | None = None) -> Self:
+        if component is None:
+            return self
+        port = object.__new__(type(self))
+        vars(port).update(vars(self), owner=component)
+        return port
+
+    def accept(self, value: Any, what: str) -> Any:
+        raise ModelError(f"{what} is a port. Join it with connect().")
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {getattr(self, 'name', '')}>"
+
+
+class RotationalPort(Port):
+    """A shaft end."""
+
+    speed = Potential(unit="rad/s", description="Angular speed")
+    torque = Flow(unit="N*m", description="Torque applied to the component")
+
+
+class TranslationalPort(Port):
+    """A point that moves along a line."""
+
+    speed = Potential(unit="m/s", description="Speed")
+    force = Flow(unit="N", description="Force applied to the component")

@@ -1,0 +1,341 @@
+"""Components made of components."""
+
+import re
+import time as clock
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+
+from acausal.errors import ModelError, near_matches
+from acausal.language.component import Component
+from acausal.language.declarations import Declaration, Option
+from acausal.language.formula import moved
+from acausal.language.origin import Origin, called_by, caller, join
+from acausal.language.ports import Port
+from acausal.language.symbols import assembling, reference_of
+
+MAX_DEPTH = 100
+_Part = TypeVar("_Part", bound=Component)
+
+
+class Connection(NamedTuple):
+    origin: Origin
+    moment: int
+
+
+class Part(Declaration):
+    """A slot in a system that users can fill with their own part of the given kind.
+
+    `default` makes the part that fills it otherwise. A slot with no default may stay empty (None).
+    """
+
+    def __init__(
+        self, kind: Any = Component, default: Callable[[], Component] | None = None, *, description: str = ""
+    ) -> None:
+        self.kind, self.default, self.description = kind, default, description
+
+    def __get__(self, system: "System | None", owner: type | None = None) -> Any:
+        return self if system is None else system._parts.get(self.name)
+
+    def __set__(self, system: Any, part: Any) -> None:
+        if part is None:
+            system._edit("_remove", self.name)
+        else:
+            system.add(self.name, part)
+
+
+class System(Component):
+    """A component that holds parts and their connections, and may have ports and equations of its own.
+
+    Assign parts as attributes, or subclass it and add them in `build`. Connections are kept by path,
+    so they outlive the replacement of a part.
+    """
+
+    _building = False
+
+    if TYPE_CHECKING:
+        _parts: dict[str, Component]
+        _lists: dict[str, int]
+        _connections: dict[tuple[str, ...], Connection]
+        _edits: list[tuple[str, str, tuple]]
+        _paths: dict[int, str]
+        _preview: "System | None"
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        vars(self).update(_parts={}, _lists={}, _connections={}, _edits=[], _paths={}, _preview=None)
+        for name, slot in cls.declarations.items():
+            if isinstance(slot, Part) and slot.default and name not in kwargs:
+                self._place(name, slot.default())
+        return self
+
+    def build(self) -> None:
+        """Add and connect parts. It runs at each assembly, where declared names are symbols."""
+
+    def add(self, name: str, part: _Part) -> _Part:
+        """Add a part under a computed name, or replace the part of that name."""
+        slot = self.declarations.get(name)
+        kind = slot.kind if isinstance(slot, Part) else Component
+        if not isinstance(part, kind):
+            hint = " Call the class to make a part." if isinstance(part, type) else ""
+            raise ModelError(f"{name!r} takes a {getattr(kind, '__name__', kind)}, not {part!r}.{hint}")
+        if not isinstance(name, str) or not re.fullmatch(r"[^.()_][^.()]*", name):
+            raise ModelError(f"{name!r} cannot name a part: use text with no dots, parentheses or leading _.")
+        if hasattr(type(self), name) and not isinstance(slot, Part):
+            raise ModelError(f"{name!r} cannot name a part: {type(self).__name__} uses that name already.")
+        if part._built_by:
+            raise ModelError(f"The part for {name!r} belongs to another system. Add part.copy() instead.")
+        other = self._known_path(part)
+        if other not in (None, name) or any(inner is self for _, inner in walk(part)):
+            where = f"as {other!r}" if other else "around this system"
+            raise ModelError(f"The part for {name!r} is already there {where}. Add part.copy() instead.")
+        self._edit("_place", name, part)
+        return part
+
+    def connect(self, *ends: Any) -> None:
+        """Join two or more ports, or an output and the inputs that it feeds."""
+        if len(ends) < 2:
+            raise ModelError("connect() takes two or more ports, or an output and its inputs.")
+        paths = tuple(self._end_path(end) for end in ends)
+        check_kinds(dict(zip(paths, ends, strict=True)), caller())
+        self._edit("_join", paths, Connection(caller(), clock.time_ns()))
+
+    def disconnect(self, *ends: Any) -> None:
+        """Take ports or inputs out of every connection that this system makes."""
+        self._edit("_unjoin", tuple(self._end_path(end) for end in ends))
+
+    @property
+    def parts(self) -> dict[str, Component]:
+        """The parts by name, with those that `build` adds."""
+        preview = self._built()
+        return {**(preview._parts if preview else {}), **self._parts}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        many = isinstance(value, list | tuple) and all(isinstance(part, Component) for part in value)
+        if name.startswith("_") or name in self.declarations:
+            super().__setattr__(name, value)
+        elif isinstance(value, Component) or isinstance(value, type) and issubclass(value, Component):
+            self.add(name, value)  # type: ignore[type-var]
+        elif many and (value or not called_by(self)):
+            if self._building and name in self._kept:
+                return
+            self._edit("_remove", name)
+            for i, part in enumerate(value):
+                self.add(f"{name}[{i}]", part)
+            self._edit("_list", name, len(value))
+        else:
+            super().__setattr__(name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name in self._parts:
+            return self._parts[name]
+        preview = None if name in self._lists else self._built()
+        lists = (preview or self)._lists
+        if name in lists:
+            return _Parts(self, name, lists[name])
+        if preview and name in preview._parts:
+            return preview._parts[name]
+        known = [*self.parts, *self.declarations]
+        raise AttributeError(f"{type(self).__name__} has no part {name!r}.{near_matches(name, known)}")
+
+    def __delattr__(self, name: str) -> None:
+        getattr(self, name)
+        self._edit("_remove", name)
+        self._edit("_unjoin", (name,))
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *filter(str.isidentifier, self.parts), *self._lists]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_paths": {}, "_preview": None}
+
+    def __getnewargs_ex__(self) -> tuple[tuple, dict[str, None]]:
+        return (), dict.fromkeys(self.declarations)  # so that unpickling makes no default parts
+
+    # Edits. Each changes this system alone, and can be replayed on a fresh build.
+
+    def _edit(self, method: str, *arguments: Any) -> None:
+        name = arguments[0]
+        if self._has_build():
+            self._preview = None
+            if method in ("_place", "_list", "_remove"):  # a part's earlier edits go with it
+                removal = ("", "_remove", (name,))
+                self._edits = [e for e in self._edits if not _within(e[0], name) and e != removal]
+            if method in ("_join", "_unjoin", "_remove") and name not in self.declarations:
+                self._edits.append(("", method, arguments))
+            if method == "_join":
+                return
+        elif "_kept" in vars(self) and not (self._built_by or self._building):
+            if isinstance(self.declarations.get(name), Option):
+                raise ModelError(
+                    f"This {type(self).__name__} is built already. Make a new one to set {name}."
+                )
+        super()._edit(method, *arguments)
+
+    def _place(self, name: str, part: Component) -> None:
+        if self._building and name in self._kept:
+            return  # the user's own part stands in for the one that `build` makes
+        self._parts[name] = part
+        self._paths.update({id(inner): join(name, path) for path, inner in walk(part)})
+
+    def _list(self, name: str, length: int) -> None:
+        self._lists[name] = length
+
+    def _remove(self, name: str) -> None:
+        gone = [name, *(f"{name}[{i}]" for i in range(self._lists.pop(name, 0)))]
+        for key in gone:
+            self._parts.pop(key, None)
+
+    def _join(self, paths: tuple[str, ...], connection: Connection) -> None:
+        self._connections[paths] = connection
+
+    def _unjoin(self, names: tuple[str, ...]) -> None:
+        kept = {
+            tuple(path for path in paths if not any(_within(path, name) for name in names)): connection
+            for paths, connection in self._connections.items()
+        }
+        self._connections = {paths: connection for paths, connection in kept.items() if len(paths) > 1}
+
+    # Building.
+
+    def _has_build(self) -> bool:
+        """Whether `build` has yet to run on this very object."""
+        return type(self).build is not System.build and "_kept" not in vars(self)
+
+    def _expand(self, depth: int = 0) -> None:
+        """Run `build` here and in all parts, then replay the user's edits. Only for throwaway copies."""
+        if depth > MAX_DEPTH:
+            raise ModelError(f"{type(self).__name__} is nested more than {MAX_DEPTH} systems deep.")
+        if self._has_build():
+            self._kept, self._building = {*self._parts, *self._lists} - {*self.declarations}, True
+            self.build()
+            self._building = False
+            edits, self._edits = self._edits, []
+            for path, method, arguments in edits:
+                self._replay(path, method, arguments)
+        for part in list(self._parts.values()):
+            if isinstance(part, System):
+                part._expand(depth + 1)
+
+    def _replay(self, path: str, method: str, arguments: tuple) -> None:
+        name, _, rest = path.partition(".")
+        part = self._parts.get(name) if name else self
+        if part is None or rest and not isinstance(part, System):
+            raise ModelError(f"{type(self).__name__} has no part {path!r}, which was changed from outside.")
+        if isinstance(part, System) and rest:
+            if part._has_build() and rest.partition(".")[0] not in part._parts:
+                part._edits.append((rest, method, arguments))
+            else:
+                part._replay(rest, method, arguments)
+        else:
+            part._edit(method, *arguments)
+
+    def _built(self) -> "System | None":
+        """A built copy in which users can read and change the parts that `build` makes."""
+        if not self._has_build():
+            return None
+        if self._preview is None:
+            preview = self.copy()
+            token = assembling.set(True)
+            try:
+                preview._expand()
+            finally:
+                assembling.reset(token)
+            for path, part in walk(preview):
+                part._built_by, part._references = (self, path), {}
+            self._preview = preview
+        return self._preview
+
+    def _clone(self, copies: dict[int, Any]) -> Self:
+        def cloned(value: Any) -> Any:
+            return value._clone(copies) if isinstance(value, Component) else value
+
+        clone = super()._clone(copies)
+        vars(clone).pop("_building", None)
+        clone._parts = {name: cloned(part) for name, part in self._parts.items()}
+        clone._edits = [(path, method, tuple(map(cloned, args))) for path, method, args in self._edits]
+        return clone
+
+    def _move_formulas(self, copies: dict[int, Any]) -> None:
+        super()._move_formulas(copies)
+        self._edits = [(p, m, tuple(moved(a, copies) for a in args)) for p, m, args in self._edits]
+
+    # Paths.
+
+    def _known_path(self, part: Component) -> str | None:
+        path = self._paths.get(id(part))
+        return path if path is not None and find(self, path) is part else None
+
+    def _end_path(self, end: Any) -> str:
+        source = end if isinstance(end, Port) else reference_of(end)
+        if source is None or not hasattr(source, "owner"):
+            hint = " Name one of its ports." if isinstance(end, Component) else ""
+            raise ModelError(f"connect() takes ports, inputs and outputs of parts, not {end!r}.{hint}")
+        owner, name = source.owner._home(source.name)
+        holder, prefix = self._home("")
+        if owner is holder and (not prefix or name.startswith(prefix + ".")):
+            return name.removeprefix(prefix).lstrip(".")
+        if self._known_path(owner) is None:
+            self._paths = {id(part): path for path, part in walk(self)}
+        if id(owner) not in self._paths:
+            raise ModelError(
+                f"{name!r} belongs to a {type(owner).__name__} (made at {owner._origin.place}) that is not "
+                "in this system. Add the part before connecting it."
+            )
+        return join(self._paths[id(owner)], name)
+
+
+class _Parts(list):
+    """A list of parts that passes changes on to its system."""
+
+    def __init__(self, system: System, name: str, length: int) -> None:
+        super().__init__(getattr(system, f"{name}[{i}]") for i in range(length))
+        self.system, self.name = system, name
+
+    def __setitem__(self, index: Any, part: Any) -> None:
+        self.system.add(f"{self.name}[{range(len(self))[index]}]", part)
+        super().__setitem__(index, part)
+
+    def append(self, part: Component) -> None:
+        self.system.add(f"{self.name}[{len(self)}]", part)
+        super().append(part)
+        self.system._edit("_list", self.name, len(self))
+
+
+def _within(path: str, name: str) -> bool:
+    return path == name or path.startswith((name + ".", name + "["))
+
+
+def walk(part: Component, path: str = "") -> Iterator[tuple[str, Component]]:
+    """A part and everything in it, by path, parents first."""
+    stack = [(path, part)]
+    while stack:
+        path, part = stack.pop()
+        yield path, part
+        if isinstance(part, System):
+            stack.extend((join(path, name), inner) for name, inner in reversed(part._parts.items()))
+
+
+def find(part: Any, path: str) -> Component | None:
+    for name in filter(None, path.split(".")):
+        part = part._parts.get(name) if isinstance(part, System) else None
+    return part
+
+
+def check_kinds(ends: dict[str, Any], origin: Origin) -> None:
+    """Refuse a connection between different domains, or between a port and a signal."""
+
+    def kind(end: Any) -> Any:
+        return [(name, v.unit) for name, v in end.variables().items()] if isinstance(end, Port) else None
+
+    def named(path: str) -> str:
+        return f"{path} (a {type(ends[path]).__name__ if isinstance(ends[path], Port) else 'signal'})"
+
+    first, *others = ends
+    for other in others:
+        if type(ends[other]) is not type(ends[first]) and kind(ends[other]) != kind(ends[first]):
+            raise ModelError(
+                f"{named(first)} cannot be connected to {named(other)} at {origin.place}. "
+                "Put a part between them that has one end of each kind, such as a wheel, source or sensor."
+            )

@@ -1,0 +1,83 @@
+"""Unit conversion at the edges. pint loads only when a value comes with a unit."""
+
+import functools
+import numbers
+import re
+from typing import Any
+
+import numpy as np
+
+from acausal.errors import ModelError
+
+_NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)", re.DOTALL)
+# Names, products and small powers only, so that no text can ask pint for arithmetic.
+_FACTOR = r"(?:[^\W\d]|[%°])[\w°]*"
+_UNIT = re.compile(rf"(?:(?>{_FACTOR})|1(?=\s*(?:/|$))|[\s*/·()]|(?:\^|\*\*)-?\d(?:\.\d+)?(?![\d^]|\*\*))*+")
+
+
+@functools.cache
+def registry() -> Any:
+    """The shared pint registry."""
+    import pint
+
+    return pint.get_application_registry()
+
+
+@functools.cache
+def parse(unit: str) -> Any:
+    """A pint unit from text such as "N*m" or "km/h"."""
+    try:
+        if len(unit) > 100 or not _UNIT.fullmatch(unit):
+            raise ValueError(unit)
+        return registry().Unit(unit)
+    except Exception:  # pint's parser raises many unrelated types
+        raise ModelError(f"{unit!r} is not a known unit. Write units like 'km/h' or 'kg*m^2'.") from None
+
+
+def convert(values: Any, source: str, target: str) -> Any:
+    """Numbers in the `source` unit, expressed in `target`."""
+    return values if source == target else _expressed(registry().Quantity(values, parse(source)), target)
+
+
+def _expressed(quantity: Any, unit: str) -> Any:
+    target = parse(unit)
+    if not quantity.is_compatible_with(str(target)):
+        raise ModelError(f"'{quantity.units:~}' cannot be converted to '{unit or 'a plain number'}'.")
+    # pint treats the radian as 1, which would turn 50 Hz into 50 rad/s and a 10 % grade into 0.1 rad.
+    names = [str(quantity.units), str(target)]
+    angular = ["radian" in str(registry().get_root_units(name)[1]) for name in names]
+    if angular[0] != angular[1] and re.search("hertz|percent|^1 / minute", names[angular[0]]):
+        raise ModelError(f"'{quantity.units:~}' to '{unit}' is ambiguous, as only one of them has an angle.")
+    return quantity.to(str(target)).magnitude
+
+
+def magnitudes(value: Any, unit: str, what: str) -> Any:
+    """A number or array in `unit`, from numbers, pint quantities or text such as "100 km/h"."""
+    try:
+        if isinstance(value, numbers.Real):
+            return float(value)
+        if isinstance(value, str):
+            match = _NUMBER_AND_UNIT.fullmatch(value)
+            if not match or match[2].startswith(","):
+                raise ModelError("Write a number with a decimal point, then its unit, like '1.5 m'.")
+            return convert(float(match[1]), match[2].strip() or unit, unit)
+        if hasattr(value, "magnitude") and hasattr(value, "units"):
+            value = _expressed(value, unit)
+        elif isinstance(value, list | tuple) and not all(isinstance(v, numbers.Real) for v in value):
+            value = [magnitudes(item, unit, what) for item in value]
+        if value is None:
+            raise TypeError
+        array = np.array(value, dtype=float)
+    except ModelError as error:
+        raise ModelError(f"{what} cannot be {value!r}. {error}") from None
+    except (TypeError, ValueError):
+        raise ModelError(f"{what} must be a number, not {value!r}.") from None
+    return array if array.ndim else float(array)
+
+
+def magnitude(value: Any, unit: str, what: str) -> float:
+    """One number in `unit`."""
+    number = magnitudes(value, unit, what)
+    if np.size(number) != 1:
+        raise ModelError(f"{what} must be a single number, not {np.size(number)} of them.")
+    return number if isinstance(number, float) else float(number.item())

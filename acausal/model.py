@@ -1,0 +1,138 @@
+"""An assembled model, and `assemble`, which makes one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import casadi
+from casadi import SX
+
+from acausal.assembly.dae import build_dae
+from acausal.assembly.flatten import flatten
+from acausal.assembly.parameters import ParameterSet
+from acausal.assembly.plain import plain_dae
+from acausal.language.component import Component
+from acausal.result import Result
+from acausal.simulation.case import Case, prepare
+from acausal.simulation.function import as_function
+from acausal.simulation.run import Trajectory, run
+from acausal.simulation.simulator import Simulator, building
+from acausal.views.summary import summary
+
+
+def assemble(system: Component) -> "Model":
+    """Turn a system, or a single component, into a model. Later changes to the system do not reach it."""
+    with building:
+        flat = flatten(system)
+        parameters = ParameterSet(flat)
+        simulator = Simulator(build_dae(flat, parameters.choose({}).values))
+        simulator.parameters = parameters
+        for path in flat.starts:
+            simulator.dae.quantity(path)
+    return Model(simulator)
+
+
+class Model:
+    """A system's equations, ready to run. Nothing changes it, and it pickles."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        self._simulator = simulator
+
+    @property
+    def states(self) -> list[str]:
+        """The paths of the continuous states."""
+        return [state.path for state in self._simulator.dae.states]
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """Each parameter's value by path. An input that is a number is one of them."""
+        pairs = zip(
+            self._simulator.dae.flat.constants,
+            self._simulator.parameters.choose({}).values.tolist(),
+            strict=True,
+        )
+        return {constant.path: value for constant, value in pairs if not constant.hidden}
+
+    @property
+    def inputs(self) -> list[str]:
+        """The paths of the inputs that are not connected, which a run can replace."""
+        return [signal.path for signal in self._simulator.dae.flat.signals]
+
+    @property
+    def dae(self) -> dict[str, SX]:
+        """The plain CasADi dictionary: t, x, z, p, u, ode and alg, with each symbol named by its path.
+
+        `x` follows `states` and `p` follows `parameters`. `u` holds the inputs that are open or series,
+        and the modes and switches, which the caller must then decide.
+        """
+        return dict(self._simulator.kept("plain", lambda: plain_dae(self._simulator.dae)))
+
+    def summary(self) -> str:
+        """The states, loops, friction elements, open ports and what was eliminated."""
+        return _Text(summary(self._simulator.dae))
+
+    def simulate(
+        self,
+        times: Any,
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        start: Mapping[str, Any] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        sensitivities: Sequence[str] = (),
+        tolerance: float = 1e-6,
+        solver: str | None = None,
+        native: bool | None = None,
+    ) -> Result:
+        """Run the model.
+
+        `times` is a stop time (501 points from 0) or an array, whose first entry is the start.
+        `parameters`, `start` and `inputs` replace values by path; a start value of None frees it.
+        `sensitivities` lists parameters, or variables with a start value, for `Result.derivative`.
+        `solver` is "erk", "rosenbrock" or None to choose. `native` is True to compile first, False never
+        to, and None to compile in the background once that pays.
+        """
+        case = prepare(
+            self._simulator, times, parameters, start, inputs, sensitivities or (), tolerance, solver, native
+        )
+        return Result(_finished(case))
+
+    def function(
+        self,
+        times: Any,
+        outputs: Sequence[str],
+        parameters: Sequence[str] = (),
+        *,
+        values: Mapping[str, Any] | None = None,
+        start: Mapping[str, Any] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        tolerance: float = 1e-6,
+        solver: str | None = None,
+    ) -> casadi.Function:
+        """A run as a twice differentiable function from a vector of `parameters` to a row for each output.
+
+        `parameters` may name variables with a start value too. `values` replaces parameter values, as
+        `parameters` does in `simulate`. After a stop condition the states keep their last values.
+        """
+        case = prepare(self._simulator, times, values, start, inputs, parameters, tolerance, solver)
+        nominal = _finished(case.without_derivatives())
+        with building:
+            return as_function(case, nominal, [outputs] if isinstance(outputs, str) else outputs)
+
+    def __repr__(self) -> str:
+        dae = self._simulator.dae
+        return f"<Model: {len(dae.flat.parts)} parts, {len(dae.states)} states>"
+
+
+def _finished(case: Case) -> Trajectory:
+    trajectory = run(case)
+    error, trajectory.error = trajectory.error, None
+    if error:
+        error.result = Result(trajectory)
+        raise error
+    return trajectory
+
+
+class _Text(str):
+    """Text that a notebook shows as it is."""
+
+    def __repr__(self) -> str:
+        return str(self)

@@ -1,0 +1,144 @@
+"""What a run gives back."""
+
+import csv
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from acausal.errors import ModelError, near_matches
+from acausal.files import replacing
+from acausal.language.units import convert
+from acausal.simulation import outputs
+from acausal.simulation.events import Event, list_events
+from acausal.simulation.run import Trajectory
+from acausal.simulation.simulator import building
+from acausal.views.plots import plot_lines
+
+if TYPE_CHECKING:
+    import pandas
+
+_PLOTTED = 12
+
+
+class Result:
+    """A run. Index it by any path for an array over `time`; values are computed when asked for."""
+
+    def __init__(self, trajectory: Trajectory) -> None:
+        self._trajectory, self._case = trajectory, trajectory.case
+
+    @property
+    def _dae(self) -> Any:
+        return self._case.simulator.dae
+
+    @property
+    def time(self) -> np.ndarray:
+        """The output times. If a stop condition ended the run, the last is its located time."""
+        return self._trajectory.times.copy()
+
+    @property
+    def paths(self) -> list[str]:
+        """The paths of all variables and modes."""
+        return [path for path, q in self._dae.quantities.items() if q.role not in ("helper", "parameter")]
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The parameter values that the run used."""
+        pairs = zip(self._dae.flat.constants, self._case.choice.values.tolist(), strict=True)
+        return {constant.path: value for constant, value in pairs if not constant.hidden}
+
+    @functools.cached_property
+    def events(self) -> list[Event]:
+        """Every change of mode, `when` and stop condition, in order, with its located time."""
+        return list_events(self._trajectory)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether a stop condition ended the run."""
+        return self._trajectory.stopped
+
+    @property
+    def solver(self) -> str:
+        """The method in use at the end: "erk" (explicit) or "rosenbrock" (stiff)."""
+        return self._trajectory.solver
+
+    @property
+    def native(self) -> bool:
+        """Whether the run ended in compiled code."""
+        return self._trajectory.native
+
+    def __getitem__(self, path: str) -> np.ndarray:
+        return self._columns([path])[:, 0]
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._dae.quantities
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.paths)
+
+    def _columns(self, paths: Sequence[str]) -> np.ndarray:
+        return outputs.values(self._trajectory, tuple(paths), lambda: self._dae.expressions(list(paths)))
+
+    def unit(self, path: str) -> str:
+        with building:
+            return self._dae.quantity(path).unit
+
+    def to(self, path: str, unit: str) -> np.ndarray:
+        """A quantity in another unit: `result.to("body.speed", "km/h")`."""
+        try:
+            return convert(self[path], self.unit(path), unit)
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from None
+
+    def derivative(self, path: str, parameter: str) -> np.ndarray:
+        """The derivative of a quantity by one of the run's `sensitivities`, at each time."""
+        varied = self._case.varied
+        if parameter not in varied:
+            hint = near_matches(parameter, varied)
+            raise ModelError(
+                f"The run has no derivatives by {parameter!r}. List it in sensitivities=[...].{hint}"
+            )
+        found = outputs.derivatives(
+            self._trajectory, path, lambda: self._dae.expressions([path]), varied.index(parameter)
+        )
+        return found[:, 0]
+
+    def plot(self, *paths: str, axes: Any = None) -> Any:
+        """Plot quantities against time, by default the first states. Returns the matplotlib axes."""
+        chosen = list(paths) or [state.path for state in self._dae.states][:_PLOTTED] or self.paths[:_PLOTTED]
+        columns = self._columns(chosen).T
+        return plot_lines(
+            self.time, {p: (v, self.unit(p)) for p, v in zip(chosen, columns, strict=True)}, axes
+        )
+
+    def _chosen(self, paths: Sequence[str] | None) -> list[str]:
+        return self.paths if paths is None else [paths] if isinstance(paths, str) else list(paths)
+
+    def to_dataframe(self, paths: Sequence[str] | None = None) -> "pandas.DataFrame":
+        """A column for each path, by default all, indexed by time. `attrs["units"]` holds their units."""
+        import pandas
+
+        chosen = self._chosen(paths)
+        frame = pandas.DataFrame(
+            self._columns(chosen), pandas.Index(self.time, name="time"), chosen, copy=False
+        )
+        frame.attrs["units"] = {path: self.unit(path) for path in chosen}
+        return frame
+
+    def to_csv(self, file: str | os.PathLike, paths: Sequence[str] | None = None) -> None:
+        """Write time and the paths, by default all, at full precision."""
+        chosen = self._chosen(paths)
+        table = np.c_[self.time, self._columns(chosen)]
+        # A spreadsheet would run a name that starts like a formula.
+        names = [f"'{path}" if path.lstrip().startswith(tuple("=+-@")) else path for path in chosen]
+        with replacing(file) as scratch, open(scratch, "w", newline="", encoding="utf-8") as stream:
+            writer = csv.writer(stream)
+            writer.writerow(["time", *names])
+            writer.writerows(row.tolist() for row in table)
+
+    def __repr__(self) -> str:
+        times = self._trajectory.times
+        span = f" from {times[0]:g} to {times[-1]:g} s" if len(times) else ""
+        return f"<Result: {len(times)} points{span}{', stopped' * self.stopped}>"

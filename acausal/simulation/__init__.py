@@ -1,0 +1,1 @@
+"""Runs an assembled model: start values, modes, integrators and native code."""

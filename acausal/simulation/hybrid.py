@@ -1,0 +1,148 @@
+"""The integrator's view of a DAE: one state vector with the discrete variables, and the event indicators."""
+
+import functools
+
+import casadi
+from casadi import SX
+
+from acausal.assembly.dae import Dae
+from acausal.language.expressions import Expression, column, dependencies, entries, replace
+
+LOOK_AHEAD = 1e-9
+"""As a share of an interval: a hundred times the accuracy to which events are located."""
+REST_SPEED = 1e-8
+UNSETTLED = -1
+"""The status of a run whose modes have no consistent choice. Lower ones name a quantity that jumped."""
+
+
+class Hybrid:
+    """The state `y` holds the continuous states, the discrete variables, an offset for each indicator,
+    the number of transitions, the time of the last reported event, and the status.
+
+    The status is 0 in a run, k + 1 once event k has stopped it, and negative after a fault.
+
+    An indicator is its margin plus its offset. Each transition sets the offsets so that every indicator
+    is positive and clear of zero, because CasADi sees only crossings from positive to negative.
+    """
+
+    def __init__(self, dae: Dae) -> None:
+        self.dae = dae
+        nx, contacts, modes = len(dae.states), len(dae.contacts), len(dae.flat.modes)
+        self.discrete = slice(nx, nx + dae.d.numel())
+        self.contacts = slice(nx, nx + contacts)
+        self.modes = slice(self.contacts.stop, self.contacts.stop + modes)
+        self.counters = slice(self.modes.stop, self.modes.stop + len(dae.events))
+        self.switches = slice(self.counters.stop, self.discrete.stop)
+        self.has_events = bool(dae.contacts or dae.switches or dae.events)
+        self.offsets = SX.sym("offset", contacts + len(dae.switches))
+        self.log = SX.sym("log", 3 if self.has_events else 0)
+        self.y = column([dae.x, dae.d, self.offsets, self.log])
+        self.size = self.y.numel()
+        self.count, self.event_time, self.status = range(self.size - 3, self.size)
+        self.point = [dae.t, self.y, dae.z, dae.p, dae.w]
+
+    def function(self, name: str, outputs: list[SX], extra: tuple[SX, ...] = ()) -> casadi.Function:
+        """A function of (t, y, z, p, w) and any `extra` arguments."""
+        return casadi.Function(name, [*self.point, *extra], [casadi.densify(output) for output in outputs])
+
+    def _resolved(self, items: list) -> SX:
+        return self.dae.resolve(column(items))
+
+    @functools.cached_property
+    def speeds(self) -> SX:
+        return self._resolved([c.friction.speed for c in self.dae.contacts])
+
+    @functools.cached_property
+    def arguments(self) -> SX:
+        return self._resolved([switch.argument for switch in self.dae.switches])
+
+    def at(self, expressions: list[SX], arguments: SX) -> SX:
+        """The switches' own expressions, such as their margins, at the given arguments."""
+        return replace(column(expressions), column(switch.probe for switch in self.dae.switches), arguments)
+
+    @functools.cached_property
+    def reserves(self) -> tuple[SX, SX]:
+        """For each friction element, how much more load it holds forward, and backward."""
+        contacts = self.dae.contacts
+        both = self._resolved(
+            [c.hold[0] - c.friction.force for c in contacts]
+            + [c.hold[1] + c.friction.force for c in contacts]
+        )
+        return both[: len(contacts), 0], both[len(contacts) :, 0]
+
+    @functools.cached_property
+    def margins(self) -> SX:
+        """How far each friction element, then each switch, is from changing."""
+        reserves, found = entries(casadi.fmin(*self.reserves)), []
+        for contact, speed, reserve in zip(self.dae.contacts, entries(self.speeds), reserves, strict=True):
+            mode = contact.friction.mode
+            found.append(
+                casadi.if_else(mode, mode * speed, -casadi.fabs(speed) if contact.prescribed else reserve)
+            )
+        return column([*found, self.at([switch.margin for switch in self.dae.switches], self.arguments)])
+
+    @functools.cached_property
+    def margin_rates(self) -> SX:
+        return self.dae.rate(self.margins)
+
+    @functools.cached_property
+    def turning(self) -> list[int]:
+        """The comparisons whose margin could dip below zero and return within one step."""
+        arguments, timed = entries(self.arguments), []
+        moving = dependencies(self.arguments, column([self.dae.x, self.dae.z]))
+        for k, switch in enumerate(self.dae.switches):
+            if switch.kind == "comparison" and (moving[k] or not self.is_linear(arguments[k])):
+                timed.append(k)
+        return timed
+
+    def is_linear(self, expression: SX) -> bool:
+        variables = column([self.dae.t, self.dae.x, self.dae.z, self.dae.w])
+        return not casadi.depends_on(casadi.jacobian(expression, variables), variables)
+
+    def indicators(self, length: SX) -> SX:
+        """An indicator for each margin, then a second one for each of `turning`.
+
+        The second also falls through zero at the margin's minimum. It is therefore negative at the end
+        of a step in which the margin dipped, and the search then finds the dip's beginning.
+        """
+        first = self.margins + self.offsets
+        rows = [len(self.dae.contacts) + k for k in self.turning]
+        if not rows:
+            return first
+        falling = LOOK_AHEAD * first[rows] - length * self.margin_rates[rows]
+        return column([first, casadi.fmin(first[rows], falling)])
+
+    def followed(self) -> SX:
+        """Integrands that make the solver's steps follow what the indicators watch, though no state moves."""
+        forward, backward = map(entries, self.reserves)
+        holds = entries(self._resolved([casadi.fmin(*c.hold) for c in self.dae.contacts]))
+        loads = [
+            casadi.if_else(c.friction.mode, 0, _nearness(a, hold) + _nearness(b, hold))
+            for c, a, b, hold in zip(self.dae.contacts, forward, backward, holds, strict=True)
+            if not c.prescribed
+        ]
+        prescribed = [v for c, v in zip(self.dae.contacts, entries(self.speeds), strict=True) if c.prescribed]
+        curved = [e for e in (*entries(self.arguments), *prescribed) if not self.is_linear(e)]
+        return column([*([sum(loads)] if loads else []), *curved])
+
+    @functools.cached_property
+    def steady(self) -> list[tuple[str, SX]]:
+        """What must not jump: variables under a der() that are not states, and the invariants."""
+        dae = self.dae
+        states = {state.symbol.element_hash() for state in dae.states}
+        named = [(path, symbol) for path, symbol, _ in dae.integrated if symbol.element_hash() not in states]
+        named += [(f"the constraint of {e.origin}", e.residual) for e in dae.invariants]
+        values = self._resolved([symbol for _, symbol in named])
+        causes = column([dae.w, dae.z, *(s.symbol for s in (*dae.switches, *dae.flat.modes))])
+        rows = zip(named, entries(values), dependencies(values, causes), strict=True)
+        return [(path, value) for (path, _), value, found in rows if found]
+
+
+def _nearness(reserve: SX, hold: SX) -> SX:
+    """Rises steeply as a load nears its limit."""
+    return 0.01 / ((reserve / hold) ** 2 + 0.1)
+
+
+def jumped(before: Expression, after: Expression) -> Expression:
+    """For expressions and arrays alike."""
+    return (after - before) ** 2 > 1e-12 * (1 + before**2)

@@ -1,0 +1,137 @@
+"""CasADi integrators in normalised time: interval k runs from k to k + 1, and its length is a control.
+
+One integrator, and so one native build, then serves every time grid and all input data.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import casadi
+import numpy as np
+from casadi import MX, SX
+
+from acausal.language.expressions import column, replace
+from acausal.simulation.hybrid import LOOK_AHEAD, Hybrid
+from acausal.simulation.quiet import hide_event_notice
+from acausal.simulation.settle import Settler
+
+INDEX, START, LENGTH, SETTLE, SIGNALS = range(5)
+"""The controls of an interval. One of no length in which the modes settle has the length of the
+next under SETTLE. The signals' values at its start follow, then their slopes."""
+
+ABSOLUTE = 1e-2
+"""The absolute tolerance, as a share of the relative one times a state's nominal size."""
+_LOOP_SCALE = 100.0  # Loop unknowns follow from the states, so their own error control can be looser.
+
+
+class Problem:
+    """The DAE as the integrator takes it: scaled, with the parameters' own subexpressions computed once.
+
+    Its parameter vector comes from `parameters(p, origin)`. The quadratures are `integrands`, resolved
+    expressions, and then some that only guide the step size.
+    """
+
+    def __init__(self, hybrid: Hybrid, settler: Settler, integrands: Sequence[SX] = ()) -> None:
+        self.hybrid, dae = hybrid, hybrid.dae
+        nx, signals = len(dae.states), len(dae.flat.signals)
+        self.size = max(hybrid.size, 1)  # CasADi needs a state.
+        self.y_scale = np.r_[[s.nominal for s in dae.states], np.ones(self.size - nx)]
+        self.z_scale = np.array([_LOOP_SCALE * loop.nominal for loop in dae.loops])
+        tau, origin, u = SX.sym("tau"), SX.sym("origin"), SX.sym("u", SIGNALS + 2 * signals)
+        x, z = SX.sym("x", self.size), SX.sym("z", len(dae.loops))
+        since = u[LENGTH] * (tau - u[INDEX])
+        slopes, span = u[SIGNALS + signals :, 0], u[LENGTH] + u[SETTLE]
+        y = (x * casadi.DM(self.y_scale))[: hybrid.size, 0]
+        whole = [
+            *range(hybrid.size)[hybrid.discrete],
+            *([hybrid.count, hybrid.status] if hybrid.has_events else []),
+        ]
+        if whole:
+            y[whole] = casadi.floor(y[whole] + 0.5)  # which also keeps them out of the Jacobian
+        elapsed = u[START] + since
+        point = [
+            origin + elapsed,
+            y,
+            z * casadi.DM(self.z_scale),
+            dae.p,
+            column([u[SIGNALS : SIGNALS + signals, 0] + slopes * since, slopes]),
+        ]
+        old = column([dae.t, hybrid.y, dae.z, dae.w])
+        new = column([point[0], y, point[2], point[4]])
+
+        running, zero, followed = SX(1), SX(0, 1), SX(0, 1)
+        if hybrid.has_events:
+            running = casadi.logic_not(hybrid.y[hybrid.status])
+            requested = casadi.if_else(u[SETTLE], u[INDEX] + 0.5 - tau, 1)
+            zero = casadi.if_else(running, column([hybrid.indicators(u[LENGTH]), requested]), 1)
+            followed = hybrid.followed()
+        pace = u[LENGTH] * running
+        ode = column([pace * dae.ode / casadi.DM(self.y_scale[:nx]), SX.zeros(self.size - nx)])
+        quad = column([pace * column(integrands), (pace > 0) * followed])
+        parts = [replace(casadi.densify(e), old, new) for e in (ode, dae.alg, quad, zero)]
+        self.integrands, self.quadratures = len(integrands), quad.numel()
+        self.moving = nx + z.numel() + quad.numel()
+
+        symbols, hoisted = SX(0, 1), SX(0, 1)
+        if dae.p.numel():
+            joined, found, values = casadi.extract_parametric(casadi.cse(column(parts)), dae.p)
+            parts = casadi.vertsplit(joined, np.cumsum([0, *(part.numel() for part in parts)]).tolist())
+            symbols, hoisted = column(found), column(values)
+        p = column([dae.p, origin, symbols])
+        self.parameters = casadi.Function("hoist", [dae.p, origin], [column([dae.p, origin, hoisted])])
+        inputs = [tau, x, z, p, u]
+        self.dae = casadi.Function("dae", inputs, parts, casadi.dyn_in(), casadi.dyn_out())
+        self.transition = self.guard = None
+        if hybrid.has_events:
+            unpack = casadi.Function("unpack", inputs, [*point, span, elapsed])
+            self.transition = self._transition(unpack, settler)
+            soon = hybrid.margins + LOOK_AHEAD * span * hybrid.margin_rates
+            least = [
+                casadi.mmin(column([1, e]))
+                for e in (hybrid.margins + hybrid.offsets, soon[len(dae.contacts) :, 0])
+            ]
+            self.guard = casadi.Function(
+                "guard", inputs, [casadi.cse(replace(casadi.if_else(running, column(least), 1), old, new))]
+            )
+            """Negative where an event was missed, and where one is a moment away."""
+
+    def _transition(self, unpack: casadi.Function, settler: Settler) -> casadi.Function:
+        hybrid = self.hybrid
+        index, inputs = MX.sym("index"), unpack.mx_in()
+        t, y, z, p, w, span, elapsed = unpack(*inputs)
+        first, count = len(hybrid.dae.contacts), len(hybrid.dae.switches)
+        second = np.full(count, -1.0)
+        second[hybrid.turning] = first + count + np.arange(len(hybrid.turning))
+        fired = (
+            (index == casadi.DM(first + np.arange(count))) + (index == casadi.DM(second))
+            if count
+            else MX(0, 1)
+        )
+        y, z = settler.function(t, y, z, p, w, span, 0, elapsed, fired)
+        results = [y / casadi.DM(self.y_scale), z / casadi.DM(self.z_scale) if z.numel() else z]
+        return casadi.Function("transition", [index, *inputs], results, casadi.event_in(), casadi.event_out())
+
+    @functools.cached_property
+    def _jacobian(self) -> casadi.Function:
+        """The integrator's own keeps zero columns for the discrete variables, through which its
+        factorisation does needless work and spreads round-off to them."""
+        tau, x, z, *_ = inputs = self.dae.sx_in()
+        equations = dict(zip(("ode", "alg", "quad"), self.dae.call(inputs), strict=False))
+        blocks = {
+            f"jac_{row}_{name}": casadi.sparsify(casadi.jacobian(expression, symbols))
+            for name, symbols in (("x", x), ("z", z), ("t", tau))
+            for row, expression in equations.items()
+        }
+        return casadi.Function("jacF", inputs, list(blocks.values()), casadi.dyn_in(), list(blocks), {"cse": True})
+
+    def integrator(self, solver: str, tolerance: float, intervals: int, **options: Any) -> casadi.Function:
+        # The error norm is a mean over all states, and the discrete ones have no error.
+        tolerance *= np.sqrt(max(self.moving, 1) / (self.size + self.moving - len(self.hybrid.dae.states)))
+        options.update(reltol=tolerance, abstol=tolerance * ABSOLUTE, step0=0.1, show_eval_warnings=False)
+        if solver == "rosenbrock":
+            options.update(init_tol=0.1, init_max_iter=50, cache={"jacF": self._jacobian})
+        if self.transition is not None:
+            hide_event_notice()
+            options.update(transition=self.transition, event_tol=LOOK_AHEAD / 100, max_event_iter=60)
+        return casadi.integrator("integrate", solver, self.dae, 0.0, list(range(1, intervals + 1)), options)

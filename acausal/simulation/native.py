@@ -1,0 +1,136 @@
+"""Turns CasADi functions into native code, in the background, through the cache."""
+
+import atexit
+import contextlib
+import os
+import platform
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import casadi
+
+from acausal.simulation import cache
+
+# Without contraction into fused multiply-adds, native and interpreted runs round alike.
+_FLAGS = ["-shared", "-fPIC", "-O1", "-finline-small-functions", "-ffp-contract=off", "-fno-math-errno", "-w"]
+_PIECE = 400
+_running: set[subprocess.Popen] = set()
+
+
+def compiler() -> list[str] | None:
+    """The C compiler's command: $CC, or the first of cc, gcc and clang."""
+    commands = [shlex.split(os.environ["CC"])] if os.environ.get("CC") else [["cc"], ["gcc"], ["clang"]]
+    return next((command for command in commands if command and shutil.which(command[0])), None)
+
+
+class Build:
+    """Native versions of `functions`. `loaded` holds them once they are there; `failure` says why not."""
+
+    def __init__(self, functions: Sequence[casadi.Function]) -> None:
+        self.functions = functions
+        self.loaded: list[casadi.Function] | None = None
+        self.failure = ""
+        self._thread: threading.Thread | None = None
+        self._lock = threading.Lock()
+        generator = casadi.CodeGenerator("native", {"verbose": False, "avoid_stack": False})
+        for function in functions:
+            generator.add(function)
+        self._source = generator.dump()
+        identity = [self._source, *_FLAGS, sys.platform, platform.machine(), casadi.__version__]
+        self._key = cache.digest("\n".join(identity).encode())
+        if cached := cache.find(self._key):
+            with contextlib.suppress(RuntimeError):  # Another process may have just dropped it.
+                self._load(cached)
+
+    @property
+    def seconds(self) -> float:
+        """A rough estimate of the time to compile."""
+        return 0.3 + len(self._source) / 4e5
+
+    def start(self) -> None:
+        with self._lock:
+            if not (self.loaded or self.failure or self._thread and self._thread.is_alive()):
+                self._thread = threading.Thread(target=self._compile, daemon=True)
+                self._thread.start()
+
+    def wait(self) -> None:
+        self.start()
+        if self._thread:
+            self._thread.join()
+
+    def _load(self, library: Path) -> None:
+        self.loaded = [casadi.external(function.name(), str(library)) for function in self.functions]
+
+    def _compile(self) -> None:
+        command = compiler()
+        if command is None:
+            self.failure = "no C compiler was found. Install gcc or clang, or name one in $CC"
+            return
+        try:
+            with tempfile.TemporaryDirectory(prefix="acausal-", ignore_cleanup_errors=True) as folder:
+                source, library = Path(folder, "native.c"), Path(folder, f"{self._key}.so")
+                source.write_text(split_long_functions(self._source))
+                if complaint := _run([*command, *_FLAGS, str(source), "-o", str(library), "-lm"]):
+                    self.failure = f"{command[0]} failed: {complaint}"
+                    return
+                self._load(library)
+                cache.store(self._key, library)
+        except (OSError, RuntimeError) as error:
+            self.failure = f"the compiled code could not be built or loaded: {error}"
+
+
+def _run(command: list[str]) -> str:
+    """Run the compiler, and return its complaint if it fails. Ctrl-C does not reach it, but exit does."""
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    ) as process:
+        _running.add(process)
+        output = process.communicate()[0].decode(errors="replace")
+        _running.discard(process)
+    return (output[-500:].strip() or f"exit status {process.returncode}") if process.returncode else ""
+
+
+@atexit.register
+def _stop_compilers() -> None:
+    for process in list(_running):
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGTERM) if hasattr(os, "killpg") else process.kill()
+
+
+_STRAIGHT = re.compile(
+    r"^(static int (casadi_f\d+)(\([^\n]*\)) \{\n)(?:  casadi_real a[^;]*;\n)++((?:  [^\n]*;\n){%d,}?)  return 0;\n\}\n"
+    % (3 * _PIECE),
+    re.MULTILINE,
+)
+
+
+def split_long_functions(source: str) -> str:
+    """Cut long straight-line functions into pieces, since compile time grows faster than their length."""
+
+    def pieces(match: re.Match) -> str:
+        head, name, signature, body = match.groups()
+        if "casadi_f" in re.sub(r"casadi_f(abs|min|max)", "", body):
+            return match[0]
+        lines = re.sub(r"\ba(\d+)\b", lambda m: f"w[{int(m[1])}]", body).splitlines(keepends=True)
+        parts = ["".join(lines[k : k + _PIECE]) for k in range(0, len(lines), _PIECE)]
+        signature = "(const casadi_real** arg, casadi_real** res, casadi_real* __restrict w)"
+        helpers = "".join(
+            f"static __attribute__((noinline)) void {name}_{k}{signature} {{\n{part}}}\n"
+            for k, part in enumerate(parts)
+        )
+        calls = "".join(f"  {name}_{k}(arg, res, w);\n" for k in range(len(parts)))
+        return f"{helpers}{head}{calls}  return 0;\n}}\n"
+
+    return _STRAIGHT.sub(pieces, source)

@@ -1,0 +1,1 @@
+"""Ready vehicles, drive cycles, studies and the command line."""
