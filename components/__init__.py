@@ -1,1 +1,4 @@
 """The component library."""
+
+from components.powertrain import *
+from components.vehicle import *

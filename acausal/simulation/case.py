@@ -91,7 +91,9 @@ class Case:
             p = simulator.parameters.function(both[: given.numel(), 0], follows)
             y = implicit(t, p, signals, both[given.numel() :, 0], y, z)
             results = simulator.settler.ahead(t, y, z, p, signals, span, 0)
-            return casadi.Function("beginning", [changes, *inputs], [casadi.densify(e) for e in (p, *results)])
+            return casadi.Function(
+                "beginning", [changes, *inputs], [casadi.densify(e) for e in (p, *results)]
+            )
 
         with building:
             implicit = problem.function(started, self.origin, self.choice.values, w, numbers)

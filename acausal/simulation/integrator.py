@@ -123,7 +123,9 @@ class Problem:
             for name, symbols in (("x", x), ("z", z), ("t", tau))
             for row, expression in equations.items()
         }
-        return casadi.Function("jacF", inputs, list(blocks.values()), casadi.dyn_in(), list(blocks), {"cse": True})
+        return casadi.Function(
+            "jacF", inputs, list(blocks.values()), casadi.dyn_in(), list(blocks), {"cse": True}
+        )
 
     def integrator(self, solver: str, tolerance: float, intervals: int, **options: Any) -> casadi.Function:
         # The error norm is a mean over all states, and the discrete ones have no error.

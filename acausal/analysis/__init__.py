@@ -1,0 +1,1 @@
+"""Studies on a model: fitting, optimal control, sweeps and linear analysis."""

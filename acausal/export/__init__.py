@@ -1,0 +1,1 @@
+"""Takes models and results elsewhere."""

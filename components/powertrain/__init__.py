@@ -1,0 +1,3 @@
+"""Motors, batteries, engines and their controllers."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Bodies, roads, axles, wheels, brakes and tires."""
+
+__all__: list[str] = []

@@ -1,0 +1,28 @@
+"""The `acausal` command. Each module here adds its commands through `register(commands)`."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from acausal import AcausalError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="acausal", description="Vehicle studies on physical models.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for module in pkgutil.iter_modules(__path__):
+        if not module.name.startswith("_"):
+            importlib.import_module(f"{__name__}.{module.name}").register(commands)
+    options = parser.parse_args(arguments)
+    if not hasattr(options, "run"):
+        parser.print_help()
+        return 0
+    try:
+        return options.run(options) or 0
+    except (AcausalError, OSError) as error:
+        print(f"acausal: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

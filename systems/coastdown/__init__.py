@@ -1,0 +1,3 @@
+"""Road-load coefficients from coast-down logs."""
+
+__all__: list[str] = []

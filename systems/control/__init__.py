@@ -1,0 +1,3 @@
+"""Optimal driving studies."""
+
+__all__: list[str] = []
