@@ -1,3 +1,5 @@
 """Bodies, roads, axles, wheels, brakes and tires."""
 
-__all__: list[str] = []
+from components.vehicle.road_load import KinematicBody, RoadLoadBody, TractivePower
+
+__all__ = ["KinematicBody", "RoadLoadBody", "TractivePower"]

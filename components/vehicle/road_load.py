@@ -1,0 +1,117 @@
+"""A whole vehicle as one mass with coast-down coefficients."""
+
+import math
+from typing import Any, Self
+
+from casadi import fabs, fmax, fmin, sign
+
+from acausal import (
+    Component,
+    Equations,
+    Expression,
+    Input,
+    ModelError,
+    Output,
+    Parameter,
+    TranslationalPort,
+    der,
+    friction,
+    lost,
+    no_event,
+    stored,
+)
+from components.vehicle.body import InfoBody
+
+_POUND, _POUND_FORCE, _MPH, _KMH = 0.45359237, 4.4482216152605, 0.44704, 1 / 3.6
+
+
+class RoadLoad(InfoBody):
+    """Base of the bodies whose resistance is a + b v + c v^2."""
+
+    mass = 1200.0
+    a = Parameter(196.0, unit="N", min=0, description="Constant resistance")
+    b = Parameter(2.232, unit="N*s/m", description="Resistance per speed; a fitted one may be negative")
+    c = Parameter(0.389, unit="N*s^2/m^2", min=0, description="Resistance per squared speed")
+    drag = Output(unit="N", description="Resistance without the grade")
+    road_load = Output(unit="N", description="Resistance with the grade")
+    force = Output(unit="N", description="Total tractive force")
+    power = Output(unit="W", description="Total tractive power")
+    road_power = Output(unit="W", description="Power of the road load")
+
+    def balance(self, dry: Expression) -> Equations:
+        """The force balance, given the signed constant term."""
+        v = self.speed
+        yield self.drag == dry + self.b * v + self.c * v * fabs(v)
+        yield self.road_load == self.drag + self.grade_force
+        yield self.force == self.mass * self.acceleration + self.road_load
+        yield self.power == self.force * v
+        yield self.road_power == self.road_load * v
+        yield from self.travel()
+        yield from self.info(self.force, self.drag)
+
+
+class RoadLoadBody(RoadLoad):
+    """A vehicle as one mass: force = m dv/dt + a + b v + c v^2 + m g sin(grade).
+
+    The resistance opposes motion in either direction, and `a` holds the vehicle at rest like dry friction.
+    """
+
+    port = TranslationalPort("Where the tractive force acts")
+
+    def __init__(
+        self, mass: Any = None, a: Any = None, b: Any = None, c: Any = None, grade: Any = None, **values: Any
+    ) -> None:
+        leading = {"mass": mass, "a": a, "b": b, "c": c, "grade": grade}
+        super().__init__(**{name: v for name, v in leading.items() if v is not None}, **values)
+
+    @classmethod
+    def from_epa(cls, a: float, b: float, c: float, *, weight: float | None = None, **values: Any) -> Self:
+        """From target coefficients in lbf, lbf/mph and lbf/mph^2. Give `weight` in lb or `mass` in kg."""
+        if (weight is None) == ("mass" not in values):
+            raise ModelError("from_epa() takes either weight= in lb or mass= in kg.")
+        if weight is not None:
+            values["mass"] = weight * _POUND
+        return cls(a=a * _POUND_FORCE, b=b * _POUND_FORCE / _MPH, c=c * _POUND_FORCE / _MPH**2, **values)
+
+    @classmethod
+    def from_wltp(cls, f0: float, f1: float, f2: float, *, mass: Any, **values: Any) -> Self:
+        """From coefficients in N, N/(km/h) and N/(km/h)^2."""
+        return cls(mass, f0, f1 / _KMH, f2 / _KMH**2, **values)
+
+    def equations(self) -> Equations:
+        yield self.speed == self.port.speed
+        yield self.force == self.port.force
+        yield self.acceleration == der(self.speed)
+        yield from self.balance(friction(self.speed, self.a))
+        yield stored(self.mass * self.speed**2 / 2 + self.potential_energy)
+        yield lost(self.drag * self.speed)
+
+
+class KinematicBody(RoadLoad):
+    """The force that a `RoadLoadBody` needs at a given speed and acceleration, which need not agree."""
+
+    speed = Input(unit="m/s", description="Speed along the road")  # type: ignore[assignment]
+    acceleration = Input(unit="m/s^2", description="Acceleration along the road")  # type: ignore[assignment]
+
+    def equations(self) -> Equations:
+        yield from self.balance(self.a * no_event(sign(self.speed)))
+
+
+class TractivePower(Component):
+    """Pushes forward with a given power, or brakes if the power is negative.
+
+    Below `low_speed` a push keeps the force it has there, and a braking force fades to zero, so the
+    delivered power falls short.
+    """
+
+    port = TranslationalPort("What is pushed")
+    power = Input(unit="W", description="Power asked for")
+    max_force = Parameter(math.inf, unit="N", min=0, description="Limit of the force")
+    low_speed = Parameter(0.1, unit="m/s", above=0, description="Speed below which the power falls short")
+    force = Output(unit="N", description="Force delivered")
+
+    def equations(self) -> Equations:
+        v, low = self.port.speed, self.low_speed
+        wanted = fmax(self.power, 0) / fmax(v, low) + fmin(self.power, 0) * v / fmax(v**2, low**2)
+        yield self.force == fmin(fmax(wanted, -self.max_force), self.max_force)
+        yield self.port.force == -self.force
