@@ -14,7 +14,17 @@ from acausal.language.expressions import Expression
 from acausal.language.operators import der, friction, no_event
 from acausal.language.ports import Flow, Port, Potential, RotationalPort, TranslationalPort
 from acausal.language.series import Series
-from acausal.language.statements import Equations, lost, prefer, report, require, stop_when, stored, when
+from acausal.language.statements import (
+    Equations,
+    lost,
+    prefer,
+    report,
+    require,
+    stop_when,
+    stored,
+    supplied,
+    when,
+)
 from acausal.language.symbols import time
 from acausal.language.system import Part, System
 from acausal.language.table import Table
@@ -60,6 +70,7 @@ __all__ = [
     "require",
     "stop_when",
     "stored",
+    "supplied",
     "time",
     "when",
 ]

@@ -47,6 +47,7 @@ class Dae:
     invariants: tuple[Equation, ...]
     peaks: tuple[SX, ...]
     integrated: tuple[tuple[str, SX, float], ...]  # Every path under a der(), its symbol and its guess.
+    continuous: tuple[tuple[str, SX], ...]  # What has a der() of its own, and so cannot jump.
     definitions: tuple[Definition, ...]  # In the order of solving.
     defined: SX
     values: SX
@@ -241,6 +242,9 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
             for v in reduced.variables
             if v.integrated
             for k in range(max(v.order, 1))
+        ),
+        continuous=tuple(
+            (derivative_path(v.path, k), v.chain[k]) for v in reduced.variables for k in range(v.order)
         ),
         definitions=(*solved.definitions, *friction.definitions),
         defined=defined,

@@ -124,7 +124,7 @@ class PortInfo(NamedTuple):
 
 
 class PartInfo(NamedTuple):
-    """A component, with what it declared as stored energy and lost power."""
+    """A component, with what it declared as stored energy, and as lost and supplied power."""
 
     origin: Origin
     kind: str
@@ -132,6 +132,7 @@ class PartInfo(NamedTuple):
     flows: int
     stored: tuple[Equation, ...]
     lost: tuple[Equation, ...]
+    supplied: tuple[Equation, ...]
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,7 @@ class _Flattener:
         recorder, wiring = self.recorder, wire(self.parts)
         for path, part in self.parts.items():
             self._declare(path, part)
+            part._joined = {name for name in part.declarations if join(path, name) in wiring.joined}
         self.fixed = {constant.symbol.element_hash() for constant in self.constants}
         self._check_formulas()
         token = recording.set(recorder)
@@ -81,10 +82,10 @@ class _Flattener:
             for name, declaration in part.declarations.items():
                 if isinstance(declaration, Input):
                     self._bind_input(path, part, name, declaration, wiring)
-            stored, lost = (tuple(recorder.energy.get((path, kind), ())) for kind in ("stored", "lost"))
+            energy = (tuple(recorder.energy.get((path, kind), ())) for kind in ("stored", "lost", "supplied"))
             flows = sum(len(port.flows()) for port in own.values())
             is_system = isinstance(part, System)
-            infos[path] = PartInfo(self._origin(path), type(part).__name__, is_system, flows, stored, lost)
+            infos[path] = PartInfo(self._origin(path), type(part).__name__, is_system, flows, *energy)
             if own and path not in wiring.reached and len(self.parts) > 2 and path:
                 self._note_if_loose(path)
         for path, part in reversed(self.parts.items()):  # so that a system's start values win over its parts'

@@ -21,7 +21,7 @@ from acausal.language.expressions import column, dependencies, entries, replace
 
 SMOOTH_SPEED = 0.01
 """The speed over which smooth friction builds up."""
-_COMPLIANCE = 1e-7
+_COMPLIANCE = 1e-8
 _SLACK = 1e-9
 
 
@@ -119,14 +119,10 @@ def _opened(
     ]
 
 
-def _blocks(limit: SX) -> bool:
-    return limit.is_constant() and float(limit) == casadi.inf
-
-
 def _smooth(speed: SX, forward: SX, backward: SX) -> SX:
-    if _blocks(forward) or _blocks(backward):
+    if forward.is_inf() or backward.is_inf():
         # A blocked direction has no limit to saturate at, so it becomes a stiff damper.
-        sign, limit = (-1, backward) if _blocks(forward) else (1, forward)
+        sign, limit = (-1, backward) if forward.is_inf() else (1, forward)
         x = sign * speed
         return sign * (limit * casadi.tanh(casadi.fmax(x, 0)) + 1e3 * casadi.fmin(x, 0))
     share = casadi.tanh(speed)
@@ -151,7 +147,7 @@ def _solve_group(
         response = replace(response, forces, SX.zeros(count))
     mobility = [casadi.fabs(m) + 1e-30 if not m.is_zero() else SX(1) for m in entries(casadi.diag(response))]
     roots = [casadi.sqrt(m) for m in mobility]
-    finite = [[side for side in sides[2:] if not _blocks(side)] or [SX(0)] for sides in limits]
+    finite = [[side for side in sides[2:] if not side.is_inf()] or [SX(0)] for sides in limits]
     capacities = [sides[0] if sides[0] is sides[-1] else casadi.fmax(*sides) for sides in finite]
     total = sum((root * capacity for root, capacity in zip(roots, capacities, strict=True)), SX(0))
     stuck, sliding, compliances = [], [], []
@@ -159,7 +155,7 @@ def _solve_group(
         forward, backward, *static = limits[i]
         whole = (total / roots[i] if count > 1 else capacities[i]) + 1
         slack = _SLACK * whole
-        share = 1 if any(map(_blocks, static)) else (capacities[i] + slack) / whole
+        share = 1 if any(side.is_inf() for side in static) else (capacities[i] + slack) / whole
         compliances.append(_COMPLIANCE * mobility[i] / share if count > 1 or implicit else SX(0))
         stuck.append(f.mode == 0 if free[i] else SX(0))
         sliding.append(
@@ -167,14 +163,13 @@ def _solve_group(
             if forward is backward
             else casadi.if_else(f.mode > 0, forward, 0) - casadi.if_else(f.mode < 0, backward, 0)
         )
-        result.contacts.append(
-            Contact(f, group, not free[i], (static[0] + slack, static[1] + slack), mobility[i])
-        )
+        holds = [side if side.is_inf() else side + slack for side in static]
+        result.contacts.append(Contact(f, group, not free[i], (holds[0], holds[1]), mobility[i]))
     if implicit:
         unknowns = [SX.sym(f"{f.path}.force") for f in frictions]
         for i, (f, z, (v, a)) in enumerate(zip(frictions, unknowns, motion, strict=True)):
             residual = casadi.if_else(
-                stuck[i], (compliances[i] * z * 1e-2 - a - gain * v) / mobility[i], z - sliding[i]
+                stuck[i], (compliances[i] * z / 10 - a - gain * v) / mobility[i], z - sliding[i]
             )
             result.loops.append(Loop(z, residual, z.name(), 0.0, 1.0, str(f.origin)))
             result.definitions.append(_defined(f, z))

@@ -3,7 +3,7 @@
 import copy
 import inspect
 import time as clock
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from casadi import SX
@@ -27,6 +27,7 @@ class Component:
 
     declarations: ClassVar[dict[str, Declaration]] = {}
     _built_by: "tuple[System, str] | None" = None  # For a part that `build` makes: who holds its edits.
+    _joined: Collection[str] = ()  # During assembly: the ports that are connected from outside.
 
     def __init_subclass__(cls) -> None:
         for name, member in list(vars(cls).items()):

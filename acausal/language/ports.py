@@ -58,6 +58,11 @@ class Port(Declaration):
     def flows(cls) -> list[str]:
         return [name for name, v in cls.variables().items() if isinstance(v, Flow)]
 
+    @property
+    def connected(self) -> bool:
+        """In `equations`: whether the port is joined to anything from outside its component."""
+        return self.name in self.owner._joined
+
     def power(self) -> Expression:
         """Power into the component: each potential times its flow. A thermal port overrides this."""
         pairs = zip(self.potentials(), self.flows(), strict=True)

@@ -42,7 +42,7 @@ class Report:
 
 @dataclass(frozen=True, eq=False)
 class Energy:
-    kind: Literal["stored", "lost"]
+    kind: Literal["stored", "lost", "supplied"]
     value: SX
 
 
@@ -87,3 +87,8 @@ def stored(energy: Expression) -> Energy:
 def lost(power: Expression) -> Energy:
     """Declare power (W) that the part turns into heat."""
     return Energy("lost", scalar(power, "Lost power"))
+
+
+def supplied(power: Expression) -> Energy:
+    """Declare power (W) that the part draws from outside the model, as a source or a motor does."""
+    return Energy("supplied", scalar(power, "Supplied power"))

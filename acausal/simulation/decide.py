@@ -118,7 +118,7 @@ class _Round:
         self.forces = dae.resolve(column(f.force for f in frictions))
         count = len(frictions)
         sizes = dae.resolve(column(switch.size for switch in dae.switches))
-        floors = column(
+        self.floors = floors = column(
             [_where(self.modes, REST_SPEED, 1e-9 * casadi.fabs(self.forces) + 1e-9), 1e-12 * (sizes + 1e-3)]
         )
         floors[[i for i, c in enumerate(dae.contacts) if c.prescribed], 0] = REST_SPEED
@@ -154,9 +154,11 @@ class _Round:
         y[hybrid.switches, 0] = _where(switching, switches, old_switches)
         y[hybrid.contacts, 0] = _where(pivoting, pivoted, _where(ready, restarted, self.modes))
         y[hybrid.counters, 0] = counters + _where(calm, holds != held, 0 * counters)
-        offsets = casadi.fmax(-hybrid.margins, 0) + self.bands
+        offsets = casadi.fmax(self.bands - hybrid.margins, self.floors + self.bands / 1000)
         # Offsets change only at the end: until then they tell a crossing from what was let pass before.
-        y[hybrid.discrete.stop : hybrid.count, 0] = _where(calm * (1 - firing), offsets, hybrid.offsets)
+        y[hybrid.discrete.stop : hybrid.count, 0] = _where(
+            calm * (1 - _either(pending)), offsets, hybrid.offsets
+        )
         changed = switching + restarting + pivoting + firing > 0
         following = Memory(
             active=1 - calm * (1 - firing),

@@ -87,13 +87,15 @@ class Hybrid:
 
     @functools.cached_property
     def turning(self) -> list[int]:
-        """The comparisons whose margin could dip below zero and return within one step."""
-        arguments, timed = entries(self.arguments), []
+        """The margins that could dip below zero and return within one step."""
+        count = len(self.dae.contacts)
         moving = dependencies(self.arguments, column([self.dae.x, self.dae.z]))
-        for k, switch in enumerate(self.dae.switches):
-            if switch.kind == "comparison" and (moving[k] or not self.is_linear(arguments[k])):
-                timed.append(k)
-        return timed
+        switches = zip(self.dae.switches, entries(self.arguments), moving, strict=True)
+        return [*range(count)] + [
+            count + k
+            for k, (switch, argument, moves) in enumerate(switches)
+            if switch.kind == "comparison" and (moves or not self.is_linear(argument))
+        ]
 
     def is_linear(self, expression: SX) -> bool:
         variables = column([self.dae.t, self.dae.x, self.dae.z, self.dae.w])
@@ -102,26 +104,24 @@ class Hybrid:
     def indicators(self, length: SX) -> SX:
         """An indicator for each margin, then a second one for each of `turning`.
 
-        The second also falls through zero at the margin's minimum. It is therefore negative at the end
-        of a step in which the margin dipped, and the search then finds the dip's beginning.
+        The second is also negative while the margin rises so fast that it may have been negative earlier
+        in the interval. So it is negative after a step with a dip, and the search finds the dip's beginning.
         """
-        first = self.margins + self.offsets
-        rows = [len(self.dae.contacts) + k for k in self.turning]
+        first, rows = self.margins + self.offsets, self.turning
         if not rows:
             return first
-        falling = LOOK_AHEAD * first[rows] - length * self.margin_rates[rows]
-        return column([first, casadi.fmin(first[rows], falling)])
+        return column([first, first[rows] - length * casadi.fmax(self.margin_rates[rows], 0)])
 
     def followed(self) -> SX:
         """Integrands that make the solver's steps follow what the indicators watch, though no state moves."""
-        forward, backward = map(entries, self.reserves)
-        holds = entries(self._resolved([casadi.fmin(*c.hold) for c in self.dae.contacts]))
-        loads = [
-            casadi.if_else(c.friction.mode, 0, _nearness(a, hold) + _nearness(b, hold))
-            for c, a, b, hold in zip(self.dae.contacts, forward, backward, holds, strict=True)
-            if not c.prescribed
-        ]
-        prescribed = [v for c, v in zip(self.dae.contacts, entries(self.speeds), strict=True) if c.prescribed]
+        loads, prescribed = [], []
+        for i, contact in enumerate(self.dae.contacts):
+            sides = zip(self.reserves, contact.hold, (1, 0.4), strict=True)
+            shares = [w * r[i] / (self.dae.resolve(hold) + 1) for r, hold, w in sides if not hold.is_inf()]
+            if contact.prescribed:
+                prescribed.append(self.speeds[i])
+            else:  # The weights differ so that no two loads cancel.
+                loads.append(casadi.if_else(contact.friction.mode, 0, (1 + i % 7 / 7) * sum(shares)))
         curved = [e for e in (*entries(self.arguments), *prescribed) if not self.is_linear(e)]
         return column([*([sum(loads)] if loads else []), *curved])
 
@@ -130,17 +130,12 @@ class Hybrid:
         """What must not jump: variables under a der() that are not states, and the invariants."""
         dae = self.dae
         states = {state.symbol.element_hash() for state in dae.states}
-        named = [(path, symbol) for path, symbol, _ in dae.integrated if symbol.element_hash() not in states]
+        named = [(path, symbol) for path, symbol in dae.continuous if symbol.element_hash() not in states]
         named += [(f"the constraint of {e.origin}", e.residual) for e in dae.invariants]
         values = self._resolved([symbol for _, symbol in named])
         causes = column([dae.w, dae.z, *(s.symbol for s in (*dae.switches, *dae.flat.modes))])
         rows = zip(named, entries(values), dependencies(values, causes), strict=True)
         return [(path, value) for (path, _), value, found in rows if found]
-
-
-def _nearness(reserve: SX, hold: SX) -> SX:
-    """Rises steeply as a load nears its limit."""
-    return 0.01 / ((reserve / hold) ** 2 + 0.1)
 
 
 def jumped(before: Expression, after: Expression) -> Expression:

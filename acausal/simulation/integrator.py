@@ -100,14 +100,9 @@ class Problem:
         hybrid = self.hybrid
         index, inputs = MX.sym("index"), unpack.mx_in()
         t, y, z, p, w, span, elapsed = unpack(*inputs)
-        first, count = len(hybrid.dae.contacts), len(hybrid.dae.switches)
-        second = np.full(count, -1.0)
-        second[hybrid.turning] = first + count + np.arange(len(hybrid.turning))
-        fired = (
-            (index == casadi.DM(first + np.arange(count))) + (index == casadi.DM(second))
-            if count
-            else MX(0, 1)
-        )
+        rows = len(hybrid.dae.contacts) + np.arange(len(hybrid.dae.switches))
+        seconds = {row: hybrid.offsets.numel() + k for k, row in enumerate(hybrid.turning)}
+        fired = casadi.vertcat(MX(0, 1), *((index == int(r)) + (index == seconds.get(r, -1)) for r in rows))
         y, z = settler.function(t, y, z, p, w, span, 0, elapsed, fired)
         results = [y / casadi.DM(self.y_scale), z / casadi.DM(self.z_scale) if z.numel() else z]
         return casadi.Function("transition", [index, *inputs], results, casadi.event_in(), casadi.event_out())

@@ -78,8 +78,8 @@ class Simulator:
             return {k for row in dependencies(column(expressions), dae.w) for k in row}
 
         conditions = dae.resolve(column(event.condition for event in dae.events))
-        compared = inputs_of(hybrid.arguments, conditions)
-        used = compared | inputs_of(hybrid.margins, hybrid.speeds, dae.alg, *(v for _, v in hybrid.steady))
+        compared = inputs_of(hybrid.arguments, hybrid.speeds, conditions)
+        used = compared | inputs_of(hybrid.margins, dae.alg, *(v for _, v in hybrid.steady))
         return [3 if count + i in used else 2 if i in compared else int(i in used) for i in range(count)]
 
     @functools.cached_property

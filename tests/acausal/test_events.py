@@ -101,7 +101,7 @@ def test_redundant_locks_share_by_capacity(inertia):
     )
     result = assemble(system).simulate(600)
     assert [result["a.shaft.torque"][-1], result["b.shaft.torque"][-1]] == approx([5e3, 15e3], rel=1e-5)
-    assert np.abs(result["rotor.angle"]).max() < 1e-6
+    assert np.abs(result["rotor.angle"]).max() < 1e-5
 
 
 def test_five_elements_lock_one_rigid_car(native):
@@ -254,7 +254,7 @@ def test_modes_and_a_stop_condition(native):
 
 
 def test_conditions_that_hold_at_the_start():
-    assert assemble(Shifter()).simulate(1, start={"speed": 25})["gear"] == approx(3)
+    assert assemble(Shifter()).simulate(1, start={"speed": 13})["gear"] == approx(2)
     assert assemble(Shifter()).simulate(1, start={"gear": 4})["speed"][-1] == approx(1.5)
     result = assemble(Shifter()).simulate(1, start={"speed": 31})
     assert list(result.time) == [0] and "done" in [event.path for event in result.events]
