@@ -35,7 +35,8 @@ def merge_aliases(unknowns: tuple[Unknown, ...], equations: tuple[Equation, ...]
     for i, unknown in enumerate(unknowns):
         root, sign = sets.find(i)
         classes.setdefault(root, []).append((unknown, sign))
-    remaining, removed, aliases = [], [], []
+    remaining, aliases = [], []
+    removed: list[SX] = []
     for members in classes.values():
         if len(members) == 1:
             remaining.append(members[0][0])

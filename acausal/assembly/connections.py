@@ -28,7 +28,8 @@ class Wiring:
 
 
 def wire(parts: Mapping[str, Component]) -> Wiring:
-    wiring, nodes, sources = Wiring(), Sets[Side](), {}
+    wiring, nodes = Wiring(), Sets[Side]()
+    sources: dict[str, str] = {}
     ports: dict[Side, tuple[Port, Origin]] = {}
     for path, part in parts.items():
         for name, declaration in part.declarations.items():

@@ -57,7 +57,7 @@ def jumps(expression: SX, surfaces: list[SX], typical: dict[int, float], whole: 
             )
             a, b, c, d = (evaluate_rows(value, at + step * size * normal)[0] for step in _STEPS)
             found = (np.abs(height) < 1e-10 * size) & np.isfinite(a + b + c + d)
-            # Across a jump the gap stays as the distance shrinks. Across a kink it shrinks; at a pole it grows.
+            # Closer to a jump the gap stays the same. Closer to a kink it shrinks, and to a pole it grows.
             steady = np.abs((a - b) - (c - d)) < 0.5 * np.abs(c - d)
             verdicts.append(
                 bool(np.any(found & steady & (np.abs(c - d) > 1e-11 * np.abs(c))) or not found.any())

@@ -15,7 +15,7 @@ from acausal.assembly.diagnose import check_balance, origins
 from acausal.assembly.flat import Equation, Event, Flat
 from acausal.assembly.friction import SMOOTH_SPEED, Contact, solve_friction
 from acausal.assembly.index import Degenerate, State, derivative_path, reduce_index
-from acausal.assembly.solve import Definition, Loop, inline, solve
+from acausal.assembly.solve import Definition, Loop, inlined, solve
 from acausal.assembly.switches import Switch, Switched, hold_switches
 from acausal.errors import ModelError, listing, near_matches
 from acausal.language.expressions import column, dependencies, entries, rate, replace, symbols_in
@@ -169,7 +169,8 @@ def build_dae(
     A `smooth` DAE has no friction modes and no switches; optimisers need that.
     """
     switched = hold_switches(flat, values.tolist(), expressions or {}, smooth)
-    parameters, frozen = column(c.symbol for c in flat.constants), []
+    parameters = column(c.symbol for c in flat.constants)
+    frozen: list[int] = []
     while True:
         try:
             return _build(flat, switched, values, frozen, smooth)
@@ -185,9 +186,9 @@ def build_dae(
                     else ""
                 )
                 raise ModelError(
-                    f"These equations repeat or contradict each other, so the load between their parts is not "
-                    f"determined: {origins(fault.equations)}. Remove one of the parallel parts, or put a spring "
-                    f"in series with it.{zeros}"
+                    "These equations repeat or contradict each other, so the load between their parts "
+                    f"is not determined: {origins(fault.equations)}. Remove one of the parallel parts, or "
+                    f"put a spring in series with it.{zeros}"
                 ) from None
             frozen += sorted(found)
             residuals = column(e.residual for e in switched.equations)
@@ -203,7 +204,7 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
     check_balance(flat, switched, merged, [flat.constants[k].path for k in frozen])
     reduced = reduce_index(flat, merged, values)
     solved = solve(reduced, column(c.symbol for c in flat.constants), values)
-    solved_symbols, solved_values = column(d.symbol for d in solved.definitions), inline(solved.definitions)
+    solved_symbols, solved_values = inlined(solved.definitions)
     defined = column([solved_symbols, merged.removed])
     known = column([solved_values, replace(merged.aliases, solved_symbols, solved_values)])
 
@@ -217,7 +218,7 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
         extra = list(friction.definitions)
         for f in flat.frictions if smooth else ():
             extra.append(Definition(f.mode, casadi.sign(replace(f.speed, defined, known)), f.path, f.origin))
-        forces, force_values = column(d.symbol for d in extra), inline(extra)
+        forces, force_values = inlined(extra)
         defined, known = (
             column([defined, forces]),
             column([replace(known, forces, force_values), force_values]),

@@ -53,8 +53,8 @@ def check_balance(flat: Flat, switched: Switched, merged: Merged, frozen: Sequen
     for path in blamed:
         lines = origins(e for e in surplus if e.origin.path == path and e.kind == "own")
         faults.append(
-            f"{path or 'The system'}, a {flat.parts[path].kind}, has {excess[path]} equation(s) too many, among "
-            f"{lines}. Remove one, or declare the variable that it should determine."
+            f"{path or 'The system'}, a {flat.parts[path].kind}, has {excess[path]} equation(s) too many, "
+            f"among {lines}. Remove one, or declare the variable that it should determine."
         )
     if surplus and not blamed:
         names = listing(

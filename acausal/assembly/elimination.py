@@ -146,7 +146,7 @@ class Elimination:
 def eliminate(
     rows: Sequence[Row], rank: Callable[[int], int] = lambda _: 0, diagonal: bool = False
 ) -> Elimination:
-    """Eliminate short rows first, preferring columns of low `rank`. `diagonal` trusts those pivots instead."""
+    """Eliminate short rows first, preferring columns of low `rank`, or trusting the `diagonal`."""
     result = Elimination([dict(row) for row in rows])
     users: dict[int, dict[int, None]] = {}
     for i, row in enumerate(rows):

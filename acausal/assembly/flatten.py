@@ -249,7 +249,11 @@ def _prefixed(path: str, name: str) -> str:
 def _check_symbols(flat: Flat) -> None:
     """Refuse NaN constants, and symbols that belong to no part of the system."""
     known = [flat.time, *(symbol for u in flat.unknowns for symbol in u.chain)]
-    known += [x.symbol for x in (*flat.constants, *flat.modes)] + [f.force for f in flat.frictions]
+    known += (
+        [c.symbol for c in flat.constants]
+        + [m.symbol for m in flat.modes]
+        + [f.force for f in flat.frictions]
+    )
     checked = [(e.residual, e.origin) for e in (*flat.equations, *flat.preferences) if e.kind != "connection"]
     checked += [(argument, lookup.origin) for lookup in flat.lookups for argument in lookup.arguments]
     checked += [(limit, f.origin) for f in flat.frictions for limit in (*f.sliding, *f.static)]

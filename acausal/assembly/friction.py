@@ -175,7 +175,9 @@ def _solve_group(
             result.definitions.append(_defined(f, z))
         return
     rows: list[dict[int, Entry]] = [{} for _ in frictions]
-    for i, j, term in zip(*response.sparsity().get_triplet(), response.nonzeros(), strict=True):
+    for i, j, term in zip(
+        *response.sparsity().get_triplet(), entries(casadi.vec(response.nz[:])), strict=True
+    ):
         if i != j and free[i]:
             rows[i][j] = Entry(casadi.if_else(stuck[i], term, 0), 1.0, Kind.VARYING)
     for i, term in enumerate(entries(casadi.diag(response))):

@@ -157,7 +157,7 @@ def _check_friction(flat: Flat, merged: Merged, counts: Sequence[int]) -> None:
     found = dependencies(column(e.residual for e in equations), column(f.force for f in flat.frictions))
     if culprits := [flat.frictions[k] for row in found for k in row]:
         raise ModelError(
-            f"The friction in {listing(str(f.origin) for f in culprits)} has no inertia behind it, so nothing "
-            "decides its speed while it slides. Add an inertia or a mass on each side of it that can move. "
-            f"The parts involved are {origins(equations)}."
+            f"The friction in {listing(str(f.origin) for f in culprits)} has no inertia behind it, so "
+            "nothing decides its speed while it slides. Add an inertia or a mass on each side of it that can "
+            f"move. The parts involved are {origins(equations)}."
         )

@@ -97,7 +97,9 @@ def optimality(
     residuals: SX, unknowns: SX, levels: Sequence[list[int]], pivots: Sequence[Pivots]
 ) -> tuple[SX, SX]:
     """A square system that the solution meets, and the multipliers that it adds to the unknowns."""
-    equations, multipliers, rows_before, columns = [], [], [], []
+    equations, multipliers = [], []
+    rows_before: list[int] = []
+    columns: list[int] = []
     for level, (rows, chosen) in enumerate(zip(levels, pivots, strict=True)):
         columns += chosen.columns
         if chosen.rows and (level == 0 or len(chosen.rows) == len(rows)):

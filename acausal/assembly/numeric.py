@@ -9,6 +9,7 @@ import numpy as np
 
 def call(function: casadi.Function, arguments: Sequence[Any], results: Sequence[np.ndarray | None]) -> bool:
     """Evaluate into `results`, and tell whether that worked. A missing or None argument is zero."""
+    buffer: Any
     buffer, run = function.buffer()
     held = [None if a is None else np.ascontiguousarray(a, dtype=float) for a in arguments]
     for i, argument in enumerate(held):

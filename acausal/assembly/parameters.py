@@ -11,7 +11,7 @@ from acausal.assembly.flat import Flat
 from acausal.assembly.graphs import decompose
 from acausal.assembly.numeric import evaluate
 from acausal.errors import ModelError, listing, near_matches
-from acausal.language.expressions import column, dependencies, entries, replace
+from acausal.language.expressions import column, dependencies, entries, inline, replace
 from acausal.language.table import MAX_TUNABLE, Table
 from acausal.language.units import magnitude, magnitudes
 
@@ -60,8 +60,7 @@ class ParameterSet:
             plain = sorted(set(range(len(constants))) - set(derived))
             if plain:
                 values = replace(values, symbols[plain], given[plain])
-            solved = casadi.substitute_inplace(entries(symbols[order]), entries(values[order]), [], False)[0]
-            values[order] = column(solved)
+            values[order] = inline(entries(symbols[order]), entries(values[order]))
         return casadi.Function("parameters", [given, follows], [values])
 
     def position(self, path: str) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import casadi
 import numpy as np
 from casadi import SX
 
@@ -14,7 +13,16 @@ from acausal.assembly.elimination import Kind, Row, Singular, coefficients, elim
 from acausal.assembly.flat import Equation, Unknown
 from acausal.assembly.graphs import Block, decompose
 from acausal.assembly.index import Degenerate, Reduced
-from acausal.language.expressions import column, dependencies, divide, entries, negate, replace, subtract
+from acausal.language.expressions import (
+    column,
+    dependencies,
+    divide,
+    entries,
+    inline,
+    negate,
+    replace,
+    subtract,
+)
 from acausal.language.origin import Origin
 
 
@@ -108,7 +116,7 @@ class _Sorter:
             )
 
     def _without_own_unknowns(self) -> dict[int, SX]:
-        """Each residual with its block's unknowns at zero. Blocks that do not read each other share a call."""
+        """Each residual with its block's unknowns at zero. Independent blocks share one call."""
         colours: dict[int, int] = {}
         groups: dict[int, Block] = {}
         for block in self.parts.blocks:
@@ -118,7 +126,7 @@ class _Sorter:
             group = groups.setdefault(colour, Block([], []))
             group.rows.extend(block.rows)
             group.columns.extend(block.columns)
-        constants = {}
+        constants: dict[int, SX] = {}
         for rows, columns in groups.values():
             residuals = column(self.equations[i].residual for i in rows)
             zeroed = replace(residuals, self.symbols[columns], SX.zeros(len(columns)))
@@ -195,9 +203,7 @@ class _Sorter:
         return None
 
 
-def inline(definitions: Sequence[Definition]) -> SX:
-    """Each definition's value, free of the symbols that the definitions before it define."""
-    if not definitions:
-        return SX(0, 1)
-    symbols, values = [d.symbol for d in definitions], [d.value for d in definitions]
-    return column(casadi.substitute_inplace(symbols, values, [], False)[0])
+def inlined(definitions: Sequence[Definition]) -> tuple[SX, SX]:
+    """The defined symbols, and their values free of each other."""
+    symbols = [definition.symbol for definition in definitions]
+    return column(symbols), inline(symbols, [definition.value for definition in definitions])

@@ -21,6 +21,7 @@ from acausal.language.expressions import (
     dependencies,
     every_node,
     operands,
+    operations,
     rewrite,
     subtract,
     symbols_in,
@@ -86,13 +87,13 @@ class _Holder:
             value = add(s.number, s.value)
             if s.path in expressions:
                 value += expressions[s.path]
-            elif s.expression is not None:
+            elif s.expression is not None and s.uses is not None:
                 value += casadi.if_else(s.uses, s.expression, 0)
             equations.append(Equation(subtract(s.variable, value), s.origin, "input"))
-        operations = _operations(column(e.residual for e in equations if e.kind != "connection"))
-        if casadi.OP_CALL in operations:
+        used = operations(column(e.residual for e in equations if e.kind != "connection"))
+        if casadi.OP_CALL in used:
             equations = [e._replace(residual=self._with_lookups(e.residual, e.origin)) for e in equations]
-        if not self.smooth and (self.lookups or self.events or operations & (_JUMPS | _KINKS | _PEAKS)):
+        if not self.smooth and (self.lookups or self.events or used & (_JUMPS | _KINKS | _PEAKS)):
             self._follow_time(equations)
             equations = [
                 e._replace(residual=self._held(e.residual, e.origin))
@@ -258,11 +259,6 @@ class _Holder:
             message = f"{name} covers {axis[0]:g} to {axis[-1]:g}, and is left at"
             self.events.append(requirement(inside, message, origin, shown=x))
         return Equation(subtract(lookup.result, value), origin, "helper")
-
-
-def _operations(expressions: SX) -> set[int]:
-    function = casadi.Function("operations", [], [expressions], {"allow_free": True})
-    return set(map(function.instruction_id, range(function.n_instructions())))
 
 
 def _surface(node: SX) -> SX:

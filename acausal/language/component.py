@@ -52,8 +52,10 @@ class Component:
         if cls.__init__ is Component.__init__:
             defaults = {name: d.default for name, d in cls.declarations.items() if hasattr(d, "default")}
             cls.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
-                for name, default in {**defaults, "start": None}.items()
+                [
+                    inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+                    for name, default in {**defaults, "start": None}.items()
+                ]
             )
         else:
             cls.__signature__ = None  # type: ignore[attr-defined]

@@ -173,9 +173,9 @@ class Input(Setting):
             return reference.symbol
         if isinstance(value, Formula):
             value = value.current()
-        value = _InputNumber(value) if isinstance(value, float) else copy.copy(value)
-        value.reference = reference
-        return value
+        tagged: Any = _InputNumber(value) if isinstance(value, float) else copy.copy(value)
+        tagged.reference = reference
+        return tagged
 
 
 class Variable(Declaration):

@@ -1,7 +1,7 @@
 """Small tools for CasADi expression graphs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import casadi
 from casadi import SX
@@ -39,7 +39,7 @@ def column(items: Iterable[Expression]) -> SX:
 
 def entries(vector: SX) -> list[SX]:
     """The scalars of a vector, structural zeros included."""
-    return list(vector.elements())
+    return cast("list[SX]", list(vector.elements()))
 
 
 def symbols_in(expression: Expression) -> list[SX]:
@@ -93,6 +93,32 @@ def every_node(expression: SX) -> Iterator[SX]:
     for node in nodes(expression, seen):
         seen.add(node.element_hash())
         yield node
+
+
+def operations(expressions: SX) -> set[int]:
+    function = casadi.Function("operations", [], [expressions], {"allow_free": True})
+    return set(map(function.instruction_id, range(function.n_instructions())))
+
+
+def inline(symbols: Sequence[SX], values: Sequence[SX]) -> SX:
+    """The values of a sequence of definitions, each free of the symbols defined before it."""
+    if not symbols:
+        return SX(0, 1)
+    if casadi.OP_CALL not in operations(column(values)):
+        return column(casadi.substitute_inplace(list(symbols), list(values), [], False)[0])
+    # substitute_inplace turns function calls into NaN, so the definitions that have one come afterwards.
+    calls: dict[int, bool] = {}
+    for node in (node for value in values for node in nodes(value, calls)):
+        calls[node.element_hash()] = node.is_output() or any(calls[n.element_hash()] for n in operands(node))
+    late = [k for k, value in enumerate(values) if calls[value.element_hash()]]
+    early = sorted(set(range(len(values))) - set(late))
+    result, waiting = column(values), column(symbols[k] for k in late)
+    if early:
+        result[early] = inline([symbols[k] for k in early], [values[k] for k in early])
+        result[late] = replace(result[late], column(symbols[k] for k in early), result[early])
+    while casadi.depends_on(result[late], waiting):
+        result[late] = replace(result[late], waiting, result[late])
+    return replace(result, waiting, result[late])
 
 
 def rewrite(expression: SX, visit: Callable[[SX, Sequence[SX]], SX | None]) -> SX:

@@ -166,11 +166,12 @@ class System(Component):
                 self._edits.append(("", method, arguments))
             if method == "_join":
                 return
-        elif "_kept" in vars(self) and not (self._built_by or self._building):
-            if isinstance(self.declarations.get(name), Option):
-                raise ModelError(
-                    f"This {type(self).__name__} is built already. Make a new one to set {name}."
-                )
+        elif (
+            isinstance(self.declarations.get(name), Option)
+            and "_kept" in vars(self)
+            and not (self._built_by or self._building)
+        ):
+            raise ModelError(f"This {type(self).__name__} is built already. Make a new one to set {name}.")
         super()._edit(method, *arguments)
 
     def _place(self, name: str, part: Component) -> None:

@@ -255,5 +255,12 @@ def _constant_call(grid: np.ndarray, values: np.ndarray, options: dict[str, Any]
     """Interpolate data in a call that has no derivative, for callers that round or index with it."""
     point = casadi.MX.sym("x")
     value = casadi.interpolant("data", "linear", [grid], values, options)(point)
-    fixed = {"never_inline": True, "is_diff_in": [False], "is_diff_out": [False]}
-    return casadi.Function("indexed", [point], [value], fixed)(x)
+    # In SX, a call that is marked as having no derivative gets NaN for one. So the mark goes on an inner
+    # function, and the outer one is handed derivatives that are plain zeros.
+    fixed = casadi.Function("fixed", [point], [value], {"is_diff_in": [False], "is_diff_out": [False]})
+    count, zeros = value.numel(), {}
+    for name, seeds, results in (("fwd1_indexed", 1, count), ("adj1_indexed", count, 1)):
+        zeros[name] = casadi.Function(
+            name, [SX.sym("x"), SX(count, 1), SX.sym("seed", seeds)], [SX.zeros(results)]
+        )
+    return casadi.Function("indexed", [point], [fixed(point)], {"never_inline": True, "cache": zeros})(x)

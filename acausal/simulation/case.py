@@ -74,10 +74,18 @@ class Case:
             return self.start_problem.solve(self.origin, self.choice.values, w, self.start_numbers, length)
 
     def beginning(self, started: Started, length: float) -> tuple[casadi.Function, list[Any]]:
-        """A function of the changes in `varied` that gives p, y and z at the start, and its other arguments."""
+        """A function from changes in `varied` to p, y and z at the start, and its other arguments."""
         simulator, problem = self.simulator, self.start_problem
         w, numbers = self.signals.at(np.zeros(1))[0], self.start_numbers
-        arguments = [self.origin, self.choice.given, self.choice.follows, w, numbers, *started, length]
+        arguments: list[Any] = [
+            self.origin,
+            self.choice.given,
+            self.choice.follows,
+            w,
+            numbers,
+            *started,
+            length,
+        ]
 
         def make() -> casadi.Function:
             changes, inputs = (
@@ -203,7 +211,7 @@ def _split_inputs(
 
 
 def variant(base: Simulator, values: np.ndarray, expressions: Mapping[str, SX]) -> Simulator:
-    """The model as assembled or, for new expressions or for zeros that change its structure, assembled anew."""
+    """The model as it is, or assembled anew for new expressions or zeros that change its structure."""
     flat = base.dae.flat
 
     def assembled() -> Simulator:

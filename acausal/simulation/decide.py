@@ -154,7 +154,8 @@ class _Round:
         y[hybrid.switches, 0] = _where(switching, switches, old_switches)
         y[hybrid.contacts, 0] = _where(pivoting, pivoted, _where(ready, restarted, self.modes))
         y[hybrid.counters, 0] = counters + _where(calm, holds != held, 0 * counters)
-        offsets = casadi.fmax(self.bands - hybrid.margins, self.floors + self.bands / 1000)
+        least = self.floors + self.bands / 1000
+        offsets = casadi.fmax(_where(hybrid.margin_rates < 0, self.bands, least) - hybrid.margins, least)
         # Offsets change only at the end: until then they tell a crossing from what was let pass before.
         y[hybrid.discrete.stop : hybrid.count, 0] = _where(
             calm * (1 - _either(pending)), offsets, hybrid.offsets

@@ -21,7 +21,7 @@ _SPLITS = 4  # Events closer than 128^-4 of an interval count as simultaneous.
 
 @dataclass(frozen=True)
 class Event:
-    """A change of mode from `before` to `after`, a `when` that fired, or the stop condition that ended a run."""
+    """A change of mode from `before` to `after`, a `when` that fired, or a stop condition."""
 
     time: float
     path: str

@@ -102,8 +102,9 @@ def jump(case: Case, which: int, elapsed: float) -> SimulationError:
     return _error(
         case,
         elapsed,
-        f"{case.simulator.hybrid.steady[which][0]} would have to jump, which takes an infinite force. An input or "
-        "a mode that sets a speed or a ratio jumps there. Make it a ramp, or put a spring or a clutch between.",
+        f"{case.simulator.hybrid.steady[which][0]} would have to jump, which takes an infinite force. "
+        "An input or a mode that sets a speed or a ratio jumps there. Make it a ramp, or put a spring or a "
+        "clutch between.",
     )
 
 
@@ -117,8 +118,8 @@ def halted(case: Case, node: Node) -> SimulationError | None:
         point = node.elapsed, node.y[0], node.z[0]
         cause = _not_finite(case, *point) or _unsolved_loops(case, *point)
         circle = (
-            f"no choice of modes is consistent for {_at_threshold(case, node)}. Look for conditions that undo "
-            f"each other, or for more than {MAX_RESETS} resets that set each other off."
+            f"no choice of modes is consistent for {_at_threshold(case, node)}. Look for conditions that "
+            f"undo each other, or for more than {MAX_RESETS} resets that set each other off."
         )
         return _error(case, node.elapsed, cause or circle)
     event = hybrid.dae.events[status - 1]
@@ -154,8 +155,8 @@ def stalled(case: Case, stall: Stalled) -> SimulationError:
             cause = f"{dae.states[i].path} grows without bound; it has reached {y[i]:.3g}."
         else:
             cause = (
-                f"the solver's steps became too small. {dae.states[i].path} changes fastest there. Look for a "
-                f"singularity or a value that switches back and forth{_loop_hint(case)}."
+                f"the solver's steps became too small. {dae.states[i].path} changes fastest there. Look "
+                f"for a singularity or a value that switches back and forth{_loop_hint(case)}."
             )
     return _error(
         case, node.elapsed, cause or f"the equations have no solution from there{_loop_hint(case)}."

@@ -17,7 +17,7 @@ _FEW_OUTPUTS = 16
 
 
 def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casadi.Function:
-    """The values of `case.varied` -> outputs x times. `nominal` is the case's own run; it picks the solver."""
+    """The values of `case.varied` -> outputs x times. The run `nominal` picks the solver."""
     simulator, plan = case.simulator, case.plan()
     hybrid, problem, dae = simulator.hybrid, simulator.problem, simulator.dae
     count, length = len(plan.ends), float(plan.controls[0, LENGTH]) if len(plan.ends) else 1.0

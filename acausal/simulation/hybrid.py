@@ -133,7 +133,7 @@ class Hybrid:
         named = [(path, symbol) for path, symbol in dae.continuous if symbol.element_hash() not in states]
         named += [(f"the constraint of {e.origin}", e.residual) for e in dae.invariants]
         values = self._resolved([symbol for _, symbol in named])
-        causes = column([dae.w, dae.z, *(s.symbol for s in (*dae.switches, *dae.flat.modes))])
+        causes = column([dae.w, dae.z, self.y[self.modes, 0], self.y[self.switches, 0]])
         rows = zip(named, entries(values), dependencies(values, causes), strict=True)
         return [(path, value) for (path, _), value, found in rows if found]
 

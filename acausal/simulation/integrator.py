@@ -100,9 +100,9 @@ class Problem:
         hybrid = self.hybrid
         index, inputs = MX.sym("index"), unpack.mx_in()
         t, y, z, p, w, span, elapsed = unpack(*inputs)
-        rows = len(hybrid.dae.contacts) + np.arange(len(hybrid.dae.switches))
+        rows = range(len(hybrid.dae.contacts), hybrid.offsets.numel())
         seconds = {row: hybrid.offsets.numel() + k for k, row in enumerate(hybrid.turning)}
-        fired = casadi.vertcat(MX(0, 1), *((index == int(r)) + (index == seconds.get(r, -1)) for r in rows))
+        fired = casadi.vertcat(MX(0, 1), *((index == r) + (index == seconds.get(r, -1)) for r in rows))
         y, z = settler.function(t, y, z, p, w, span, 0, elapsed, fired)
         results = [y / casadi.DM(self.y_scale), z / casadi.DM(self.z_scale) if z.numel() else z]
         return casadi.Function("transition", [index, *inputs], results, casadi.event_in(), casadi.event_out())

@@ -44,7 +44,7 @@ class Build:
         for function in functions:
             generator.add(function)
         self._source = generator.dump()
-        identity = [self._source, *_FLAGS, sys.platform, platform.machine(), casadi.__version__]
+        identity = [self._source, *_FLAGS, sys.platform, platform.machine(), casadi.CasadiMeta.version()]
         self._key = cache.digest("\n".join(identity).encode())
         if cached := cache.find(self._key):
             with contextlib.suppress(RuntimeError):  # Another process may have just dropped it.
@@ -110,8 +110,8 @@ def _stop_compilers() -> None:
 
 
 _STRAIGHT = re.compile(
-    r"^(static int (casadi_f\d+)(\([^\n]*\)) \{\n)(?:  casadi_real a[^;]*;\n)++((?:  [^\n]*;\n){%d,}?)  return 0;\n\}\n"
-    % (3 * _PIECE),
+    r"^(static int (casadi_f\d+)\([^\n]*\) \{\n)(?:  casadi_real a[^;]*;\n)++"
+    rf"((?:  [^\n]*;\n){{{3 * _PIECE},}}?)  return 0;\n\}}\n",
     re.MULTILINE,
 )
 
@@ -120,7 +120,7 @@ def split_long_functions(source: str) -> str:
     """Cut long straight-line functions into pieces, since compile time grows faster than their length."""
 
     def pieces(match: re.Match) -> str:
-        head, name, signature, body = match.groups()
+        head, name, body = match.groups()
         if "casadi_f" in re.sub(r"casadi_f(abs|min|max)", "", body):
             return match[0]
         lines = re.sub(r"\ba(\d+)\b", lambda m: f"w[{int(m[1])}]", body).splitlines(keepends=True)

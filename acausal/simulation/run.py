@@ -71,9 +71,9 @@ class _Run:
         started = case.started(length)
         self.p, y, z = self._beginning(started, length)
         node = Node(0.0, y, z, np.zeros((len(y), len(integrands[1]) if integrands else 0)))
-        arrays = (np.empty((count, *array.shape)) for array in node[1:])
+        ys, zs, qs = (np.empty((count, *array.shape)) for array in node[1:])
         self.trajectory = trajectory = Trajectory(
-            case, self.p, case.times.copy(), case.times - case.origin, *arrays
+            case, self.p, case.times.copy(), case.times - case.origin, ys, zs, qs
         )
         failure.check_start(case, started, node)
         self.kept = 0
@@ -154,7 +154,7 @@ class _Run:
         if hybrid.has_events:
             reported = [*range(hybrid.contacts.start, hybrid.counters.stop), hybrid.event_time]
             marks = np.r_[before.y[None, 0, reported], chunk.y[:, 0, reported]]
-            changed = np.flatnonzero(np.diff(marks, axis=0).any(axis=1))
+            changed = np.flatnonzero(np.diff(marks, axis=0).any(axis=1)).tolist()
             self.trajectory.passages += [Passage(node(i - 1), node(i)) for i in changed]
         self._keep(k + 1, chunk)
         self.last = node(len(chunk.y) - 1)
@@ -164,8 +164,8 @@ class _Run:
     def _first_jump(self, k: int, before: Node, chunk: Chunk) -> tuple[int, int] | None:
         """The first interval in which a series makes something jump that must not, and which thing."""
         controls, case = self.plan.controls, self.case
-        settles = np.flatnonzero(controls[k : k + len(chunk.y), SETTLE]) if self.hybrid.steady else []
-        if not len(settles):
+        settles = np.flatnonzero(controls[k : k + len(chunk.y), SETTLE])
+        if not (len(settles) and self.hybrid.steady):
             return None
         y, z = np.r_[before.y[None], chunk.y][:, 0], np.r_[before.z[None], chunk.z][:, 0]
         t = case.origin + self.plan.ends[k + settles, None]

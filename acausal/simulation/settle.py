@@ -64,7 +64,7 @@ class Settler:
         for _ in range(MAX_RESETS if resetting else int(any(not c.prescribed for c in dae.contacts))):
             exact = self._consistent(t, y, z, p, w) if resetting else z
             memory, y = (
-                memory._replace(was_reset=casadi.sum1(memory.pending) > 0),
+                memory._replace(was_reset=casadi.sum1(MX(memory.pending)) > 0),
                 jump(t, y, exact, p, w, memory.pending),
             )
             y, z, memory = decided(y, z, memory)

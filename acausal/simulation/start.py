@@ -65,7 +65,7 @@ class StartProblem:
 
     def _gather(self, given: list[SX], guesses: dict[int, float]) -> None:
         """Set up the levels, over those states alone that something ties to more than their own guess."""
-        hybrid, dae = self.hybrid, self.hybrid.dae
+        dae = self.hybrid.dae
         states = {state.symbol.element_hash() for state in dae.states}
         hard = column([*given, dae.resolve(column(e.residual for e in dae.invariants))])
         preferred = dae.resolve(column(e.residual for e in dae.flat.preferences))
@@ -127,7 +127,7 @@ class StartProblem:
     def solve(self, t: float, p: np.ndarray, w: np.ndarray, numbers: np.ndarray, length: float) -> Started:
         hybrid = self.hybrid
         initial, z = evaluate(self._initial, t, p, w, numbers)[0], self._z_guess
-        y, unmet = self._classified(t, initial, z, p, w), []
+        y = self._classified(t, initial, z, p, w)
         for _ in range(8):
             y, z, unmet = self._solve_levels(t, y, z, p, w, numbers)
             chosen, z = self._solve_loops(t, self._classified(t, y, z, p, w), z, p, w, numbers)
@@ -194,12 +194,12 @@ class StartProblem:
         within = f" within the constraints of {listing(constraints)}" if constraints else ""
         if len(values) > 1:
             return ModelError(
-                f"The start values {listing(values)} conflict{within}. Give fewer of them, or free one with None."
+                f"The start values {listing(values)} conflict{within}. Give fewer, or free one with None."
             )
         if values:
             return ModelError(
-                f"The start value {values[0]} cannot be met{within}: the model makes it {subjects[involved[0]]:.9g}. "
-                "Leave it out, or free it with None."
+                f"The start value {values[0]} cannot be met{within}: the model makes it "
+                f"{subjects[involved[0]]:.9g}. Leave it out, or free it with None."
             )
         return ModelError(
             f"No start was found{within or ' that solves the loops'}. Give start values or guesses near one."

@@ -26,8 +26,8 @@ def summary(dae: Dae) -> str:
         "Zero, which shapes the model": [flat.constants[k].path for k in dae.frozen],
     }
     lines = [
-        f"{len(flat.parts)} parts, {named} variables, {sum(not c.hidden for c in flat.constants)} parameters. "
-        f"{named - len(dae.states) - len(dae.loops)} variables are eliminated, and computed when asked for."
+        f"{len(flat.parts)} parts, {named} variables, {sum(not c.hidden for c in flat.constants)} "
+        f"parameters. {named - len(dae.states) - len(dae.loops)} variables are computed only when asked for."
     ]
     for title, items in sections.items():
         if items or title == "States":

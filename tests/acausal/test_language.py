@@ -286,3 +286,15 @@ def test_imports_point_one_way():
     for file, module, _ in imports("acausal", top_level_only=True):  # display hooks import on use
         if module.startswith("acausal.") and file.parts[1] != "__init__.py":
             assert LAYERS.index(module.split(".")[1]) <= LAYERS.index(file.parts[1].removesuffix(".py")), file
+
+
+def test_casadi_interpolants_work_in_equations():
+    curve = casadi.interpolant("curve", "bspline", [np.arange(6.0)], np.arange(6.0) ** 2)
+
+    def equations(self):
+        yield self.a == curve(time)
+        yield self.b == self.gain * curve(self.a)
+        yield der(self.x) == self.b
+
+    model = assemble(component(equations, a=Variable(), b=Variable(), x=Variable(), gain=Parameter(1.0)))
+    assert model.simulate(1, sensitivities=["gain"]).derivative("x", "gain")[-1] == approx(1 / 5)
