@@ -118,6 +118,15 @@ class Case:
         return found
 
 
+def check_settings(tolerance: float, solver: str | None, native: bool | None) -> None:
+    if not (isinstance(tolerance, numbers.Real) and 1e-13 <= tolerance <= 0.1):
+        raise ModelError(f"tolerance must be a number from 1e-13 to 0.1, not {tolerance!r}.")
+    if solver not in SOLVERS or native not in (None, True, False):
+        raise ModelError(
+            f"solver is one of {SOLVERS} and native is None, True or False, not {solver!r} and {native!r}."
+        )
+
+
 def prepare(
     base: Simulator,
     times: Any,
@@ -129,12 +138,7 @@ def prepare(
     solver: str | None = None,
     native: bool | None = None,
 ) -> Case:
-    if not (isinstance(tolerance, numbers.Real) and 1e-13 <= tolerance <= 0.1):
-        raise ModelError(f"tolerance must be a number from 1e-13 to 0.1, not {tolerance!r}.")
-    if solver not in SOLVERS or native not in (None, True, False):
-        raise ModelError(
-            f"solver is one of {SOLVERS} and native is None, True or False, not {solver!r} and {native!r}."
-        )
+    check_settings(tolerance, solver, native)
     grid, flat = output_times(times), base.dae.flat
     table = base.kept("parameters", lambda: base.parameters)
     changes, series, expressions = _split_inputs(flat, parameters or {}, inputs or {})

@@ -125,7 +125,8 @@ class Problem:
     def integrator(self, solver: str, tolerance: float, intervals: int, **options: Any) -> casadi.Function:
         # The error norm is a mean over all states, and the discrete ones have no error.
         tolerance *= np.sqrt(max(self.moving, 1) / (self.size + self.moving - len(self.hybrid.dae.states)))
-        options.update(reltol=tolerance, abstol=tolerance * ABSOLUTE, step0=0.1, show_eval_warnings=False)
+        options.update(reltol=tolerance, abstol=tolerance * ABSOLUTE, show_eval_warnings=False)
+        options.setdefault("step0", 0.1)
         if solver == "rosenbrock":
             options.update(init_tol=0.1, init_max_iter=50, cache={"jacF": self._jacobian})
         if self.transition is not None:

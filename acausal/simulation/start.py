@@ -58,7 +58,7 @@ class StartProblem:
                 self.pinned[i], initial[i] = k, -target if opposite else target
         self.row_paths = [k for k, _ in rows]
         arguments = [dae.t, dae.p, dae.w, self.numbers]
-        self._initial = casadi.Function("initial", arguments, [column(initial)])
+        self.initial = casadi.Function("initial", arguments, [column(initial)])
         self._z_guess = np.array([loop.guess for loop in dae.loops])
         self._gather([residual for _, residual in rows], guesses)
         self._functions: dict[tuple[Pivots, ...], casadi.Function] = {}
@@ -77,10 +77,10 @@ class StartProblem:
         self._with_loops = bool(dae.loops and ties.numel()) and casadi.depends_on(ties, dae.z)
         if self._with_loops:
             hard, ties = column([hard, dae.alg]), column([ties, dae.alg])
-        self._with_modes = bool(dae.d.numel() and ties.numel()) and casadi.depends_on(ties, dae.d)
+        self.with_modes = bool(dae.d.numel() and ties.numel()) and casadi.depends_on(ties, dae.d)
         self.free = sorted({i for row in dependencies(ties, dae.x) for i in row} - set(self.pinned))
         own = [(dae.states[i].symbol, guesses.get(dae.states[i].symbol.element_hash())) for i in self.free]
-        self._residuals = column([hard, preferred, wishes, *(s - (guess or 0) for s, guess in own)])
+        self.residuals = column([hard, preferred, wishes, *(s - (guess or 0) for s, guess in own)])
         first = hard.numel() + preferred.numel()
         kinds = [guess if guess is None else bool(guess) for _, guess in (*others, *own)]
         self.levels = [list(range(hard.numel())), list(range(hard.numel(), first))]
@@ -90,7 +90,7 @@ class StartProblem:
         self._unknowns = column(
             [*(dae.states[i].symbol for i in self.free), dae.z if self._with_loops else SX(0, 1)]
         )
-        self._linearised = self._linearise(self._residuals, self._unknowns)
+        self._linearised = self._linearise(self.residuals, self._unknowns)
 
     def _linearise(self, residuals: SX, unknowns: SX) -> casadi.Function:
         jacobian = (
@@ -105,7 +105,7 @@ class StartProblem:
         return self._linearise(self.hybrid.dae.alg, self.hybrid.dae.z)
 
     @functools.cached_property
-    def _classify(self) -> casadi.Function:
+    def classify(self) -> casadi.Function:
         """A first idea of the switches and friction modes, from a state that may not be consistent yet."""
         hybrid, y = self.hybrid, SX(self.hybrid.y)
         y[hybrid.switches, 0] = hybrid.at([s.locate for s in hybrid.dae.switches], hybrid.arguments)
@@ -114,7 +114,7 @@ class StartProblem:
 
     def _classified(self, t: float, y: np.ndarray, z: np.ndarray, p: np.ndarray, w: np.ndarray) -> np.ndarray:
         for _ in range(8 if self.hybrid.has_events else 0):
-            y, before = np.nan_to_num(evaluate(self._classify, t, y, z, p, w)[0]), y
+            y, before = np.nan_to_num(evaluate(self.classify, t, y, z, p, w)[0]), y
             if np.array_equal(y, before):
                 break
         return y
@@ -126,12 +126,12 @@ class StartProblem:
 
     def solve(self, t: float, p: np.ndarray, w: np.ndarray, numbers: np.ndarray, length: float) -> Started:
         hybrid = self.hybrid
-        initial, z = evaluate(self._initial, t, p, w, numbers)[0], self._z_guess
+        initial, z = evaluate(self.initial, t, p, w, numbers)[0], self._z_guess
         y = self._classified(t, initial, z, p, w)
         for _ in range(8):
             y, z, unmet = self._solve_levels(t, y, z, p, w, numbers)
             chosen, z = self._solve_loops(t, self._classified(t, y, z, p, w), z, p, w, numbers)
-            if not self._with_modes:
+            if not self.with_modes:
                 y = chosen
                 break
             settled = evaluate(self.settler.ahead, t, chosen, z, p, w, length, 0.0)[0]
@@ -178,7 +178,7 @@ class StartProblem:
     def _conflict(self, unmet: list[int], arguments: tuple) -> ModelError:
         hybrid, dae = self.hybrid, self.hybrid.dae
         involved = [self.row_paths[row] for row in unmet if row < len(self.row_paths)]
-        for row in dependencies(self._residuals[unmet], hybrid.y):
+        for row in dependencies(self.residuals[unmet], hybrid.y):
             involved += [self.pinned[i] for i in row if i in self.pinned]
         targets, subjects = evaluate(
             hybrid.function("values", [self.targets, self.subjects], (self.numbers,)), *arguments
@@ -222,9 +222,9 @@ class StartProblem:
         known = [dae.t, dae.p, dae.w, self.numbers]
         inputs = [MX.sym("input", s.numel()) for s in (*known, hybrid.y, dae.z)]
         near, z = inputs[4:]
-        y = casadi.vertcat(self._initial(*inputs[:4])[:nx, 0], near[nx:, 0])
+        y = casadi.vertcat(self.initial(*inputs[:4])[:nx, 0], near[nx:, 0])
         if pivots:
-            equations, multipliers = optimality(self._residuals, self._unknowns, self.levels, pivots)
+            equations, multipliers = optimality(self.residuals, self._unknowns, self.levels, pivots)
             held = [i for i in range(hybrid.size) if i not in set(self.free)]
             fixed = column([*known, hybrid.y[held, 0]])
             system = casadi.Function(
