@@ -73,7 +73,7 @@ class Gearbox(ratios.Geared[RotationalPort]):
         yield self.ratio == sum((gear == k + 1) * self.ratios[k] for k in range(count))
         yield self.slip == engaged * (self.relative(self.a) - self.ratio * self.relative(self.b))
         # In neutral the synchroniser slides for ever, and carries nothing.
-        torque = friction(self.slip + (1 - engaged), engaged * self.synchroniser, math.inf)
+        torque = friction(casadi.if_else(engaged, self.slip, 1), engaged * self.synchroniser, math.inf)
         yield self.a.torque == torque
         yield self.b.torque == -self.ratio * torque
         yield from self.reacts(self.a, self.b)
