@@ -1,0 +1,49 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+from acausal import Component, ModelError, Parameter, SimulationError, Variable, assemble, der, when
+from acausal.analysis.ranking import rank
+
+
+class Rocket(Component):
+    thrust = Parameter(30.0, unit="N")
+    mass = Parameter(2.0, unit="kg")
+    gravity = Parameter(10.0, unit="m/s^2")
+    drift = Parameter(0.0, unit="m/s")
+    speed = Variable(unit="m/s")
+    height = Variable(unit="m")
+
+    def equations(self):
+        yield der(self.speed) == self.thrust / self.mass - self.gravity
+        yield der(self.height) == self.speed + self.drift
+        yield when(self.height > 10, name="cleared")
+
+
+@pytest.fixture(scope="module")
+def rocket():
+    return assemble(Rocket())
+
+
+def test_a_final_value_is_ranked_by_equal_shares_of_each_parameter(rocket):
+    ranking = rank(rocket, 4, "height")
+    assert ranking.value == pytest.approx(40) and ranking.rows[-1].path == "gravity"
+    effects = {row.path: row.effect for row in ranking.rows}
+    assert effects == pytest.approx({"thrust": 12, "mass": -12, "gravity": -8})
+    assert "height = 40 m" in str(ranking) and ranking.to_dataframe()["step"]["mass"] == pytest.approx(0.2)
+
+
+def test_an_event_time_with_steps_of_ones_own_and_a_start_value(rocket):
+    ranking = rank(rocket, 4, "cleared", {"gravity": 0.1, "height": 2}, start={"height": 0})
+    assert ranking.value == pytest.approx(2) and [row.path for row in ranking.rows] == ["height", "gravity"]
+    assert [row.effect for row in ranking.rows] == pytest.approx([-0.2, 0.02], rel=1e-5)
+    axes = ranking.plot()
+    np.testing.assert_allclose([bar.get_width() for bar in axes.patches], [0.02, -0.2, -0.02, 0.2], rtol=1e-5)
+    plt.close("all")
+
+
+def test_a_figure_that_is_not_there(rocket):
+    with pytest.raises(SimulationError, match="cleared did not happen by 1 s"):
+        rank(rocket, 1, "cleared")
+    with pytest.raises(ModelError, match="Did you mean 'height'"):
+        rank(rocket, 1, "heigth")
