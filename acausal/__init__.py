@@ -1,5 +1,8 @@
 """Physical modelling on CasADi: declare components, connect them, and run the model they make."""
 
+from acausal.analysis.ranking import Ranking, rank
+from acausal.analysis.sweep import Sweep, sweep
+from acausal.analysis.sweep_cases import grid_cases, random_cases
 from acausal.errors import (
     AcausalError,
     DataError,
@@ -52,10 +55,12 @@ __all__ = [
     "Part",
     "Port",
     "Potential",
+    "Ranking",
     "Result",
     "RotationalPort",
     "Series",
     "SimulationError",
+    "Sweep",
     "System",
     "Table",
     "TranslationalPort",
@@ -63,14 +68,18 @@ __all__ = [
     "assemble",
     "der",
     "friction",
+    "grid_cases",
     "lost",
     "no_event",
     "prefer",
+    "random_cases",
+    "rank",
     "report",
     "require",
     "stop_when",
     "stored",
     "supplied",
+    "sweep",
     "time",
     "when",
 ]

@@ -1,6 +1,8 @@
 """An assembled model, and `assemble`, which makes one."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import gc
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import casadi
@@ -10,6 +12,7 @@ from acausal.assembly.dae import build_dae
 from acausal.assembly.flatten import flatten
 from acausal.assembly.parameters import ParameterSet
 from acausal.assembly.plain import plain_dae
+from acausal.assembly.unit_check import check_units
 from acausal.language.component import Component
 from acausal.result import Result
 from acausal.simulation.case import Case, prepare
@@ -21,7 +24,7 @@ from acausal.views.summary import summary
 
 def assemble(system: Component) -> "Model":
     """Turn a system, or a single component, into a model. Later changes to the system do not reach it."""
-    with building:
+    with building, _collector_paused():
         flat = flatten(system)
         parameters = ParameterSet(flat)
         simulator = Simulator(build_dae(flat, parameters.choose({}).values))
@@ -29,6 +32,18 @@ def assemble(system: Component) -> "Model":
         for path in flat.starts:
             simulator.dae.quantity(path)
     return Model(simulator)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Assembly makes many objects that all live on, so looking for garbage among them is wasted."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Model:
@@ -69,6 +84,11 @@ class Model:
     def summary(self) -> str:
         """The states, loops, friction elements, open ports and what was eliminated."""
         return _Text(summary(self._simulator.dae))
+
+    def check(self) -> None:
+        """Check units. A `ModelError` names each line that, for example, adds newtons to metres."""
+        with building:
+            check_units(self._simulator.dae.flat)
 
     def simulate(
         self,

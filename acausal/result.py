@@ -12,6 +12,7 @@ from acausal.errors import ModelError, near_matches
 from acausal.files import replacing
 from acausal.language.units import convert
 from acausal.simulation import outputs
+from acausal.simulation.energy import audit
 from acausal.simulation.events import Event, list_events
 from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import building
@@ -104,6 +105,13 @@ class Result:
             self._trajectory, path, lambda: self._dae.expressions([path]), varied.index(parameter)
         )
         return found[:, 0]
+
+    def energy(self) -> "pandas.DataFrame":
+        """Joules by part: in, out, supplied, stored, lost and the residual. The last row is "(total)".
+
+        The run is repeated with the powers integrated by the solver, so the output times do not matter.
+        """
+        return audit(self._trajectory)
 
     def plot(self, *paths: str, axes: Any = None) -> Any:
         """Plot quantities against time, by default the first states. Returns the matplotlib axes."""

@@ -3,3 +3,4 @@
 from systems.coastdown import *
 from systems.control import *
 from systems.driving import *
+from systems.logs import *

@@ -23,6 +23,7 @@ Side = tuple[str, bool]  # A port's path, and whether it is seen from inside its
 class Wiring:
     equations: list[Equation] = field(default_factory=list)
     joined: set[str] = field(default_factory=set)  # Ports connected from outside.
+    passed: set[str] = field(default_factory=set)  # Systems' own ports that are connected inside.
     reached: set[str] = field(default_factory=set)  # Parts that a connection from outside reaches into.
     fed: dict[str, Connection] = field(default_factory=dict)  # Signals that a connection drives.
 
@@ -46,6 +47,7 @@ def wire(parts: Mapping[str, Component]) -> Wiring:
                     ports[side] = ends[side[0]][0], origin
                     nodes.join(sides[0], side)
                 wiring.joined.update(full for full, inside in sides if not inside)
+                wiring.passed.update(full for full, inside in sides if inside)
             else:
                 _feed(ends, Connection(origin, connection.moment), sources, wiring)
     members: dict[Side, list[Side]] = {}

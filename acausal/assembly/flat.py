@@ -121,6 +121,7 @@ class PortInfo(NamedTuple):
     kind: str
     power: SX
     connected: bool
+    passed: bool  # Whether its system connects it inside, and so passes its power on.
 
 
 class PartInfo(NamedTuple):

@@ -77,8 +77,8 @@ class _Flattener:
             own = {n: getattr(part, n) for n, d in part.declarations.items() if isinstance(d, Port)}
             for name, port in own.items():
                 full = join(path, name)
-                power = port.power()
-                ports.append(PortInfo(full, path, type(port).__name__, power, full in wiring.joined))
+                joins = full in wiring.joined, full in wiring.passed
+                ports.append(PortInfo(full, path, type(port).__name__, port.power(), *joins))
             for name, declaration in part.declarations.items():
                 if isinstance(declaration, Input):
                     self._bind_input(path, part, name, declaration, wiring)

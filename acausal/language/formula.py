@@ -18,7 +18,8 @@ class Formula:
     """An expression of time and of declared quantities, each named by its owner. It pickles."""
 
     def __init__(self, expression: SX, what: str, vector: bool = False) -> None:
-        self.expression = casadi.densify(casadi.vec(expression)) if vector else scalar(expression, what)
+        many = vector and not expression.is_scalar()
+        self.expression = casadi.densify(casadi.vec(expression)) if many else scalar(expression, what)
         self.symbols = [s for s in symbols_in(self.expression) if s.element_hash() != time.element_hash()]
         self.sources: list[tuple[Any, str]] = []
         for symbol in self.symbols:
@@ -32,7 +33,10 @@ class Formula:
 
     def over(self, symbol_for: Callable[[Any, str], SX]) -> SX:
         """The expression, in the symbols that `symbol_for` gives each owner's quantity."""
-        return replace(self.expression, column(self.symbols), column(symbol_for(*s) for s in self.sources))
+        new = [symbol_for(*source) for source in self.sources]
+        if all(a.element_hash() == b.element_hash() for a, b in zip(self.symbols, new, strict=True)):
+            return self.expression
+        return replace(self.expression, column(self.symbols), column(new))
 
     def current(self) -> Any:
         """The formula's number if all its quantities have one, and an expression otherwise."""

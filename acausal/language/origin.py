@@ -44,4 +44,4 @@ def called_by(instance: object) -> bool:
 
 def join(*names: str) -> str:
     """A dotted path. The top-level system's own path is empty."""
-    return ".".join(name for name in names if name)
+    return ".".join(filter(None, names))

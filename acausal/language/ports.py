@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from acausal.errors import ModelError
 from acausal.language.declarations import Declaration, Variable
-from acausal.language.expressions import Expression
+from acausal.language.expressions import Expression, add, multiply
 
 if TYPE_CHECKING:
     from acausal.language.component import Component
@@ -66,7 +66,7 @@ class Port(Declaration):
     def power(self) -> Expression:
         """Power into the component: each potential times its flow. A thermal port overrides this."""
         pairs = zip(self.potentials(), self.flows(), strict=True)
-        return sum(getattr(self, potential) * getattr(self, flow) for potential, flow in pairs)
+        return functools.reduce(add, (multiply(getattr(self, a), getattr(self, b)) for a, b in pairs))
 
     def __get__(self, component: "Component | None", owner: type | None = None) -> Self:
         if component is None:

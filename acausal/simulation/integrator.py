@@ -20,8 +20,9 @@ INDEX, START, LENGTH, SETTLE, SIGNALS = range(5)
 """The controls of an interval. One of no length in which the modes settle has the length of the
 next under SETTLE. The signals' values at its start follow, then their slopes."""
 
-ABSOLUTE = 1e-2
-"""The absolute tolerance, as a share of the relative one times a state's nominal size."""
+ABSOLUTE = {"erk": 0.01, "rosenbrock": 1.0}
+"""The absolute tolerance, as a share of the relative one times a state's nominal size. The stiff
+method's error estimate is the more cautious of the two."""
 _LOOP_SCALE = 100.0  # Loop unknowns follow from the states, so their own error control can be looser.
 
 
@@ -125,7 +126,7 @@ class Problem:
     def integrator(self, solver: str, tolerance: float, intervals: int, **options: Any) -> casadi.Function:
         # The error norm is a mean over all states, and the discrete ones have no error.
         tolerance *= np.sqrt(max(self.moving, 1) / (self.size + self.moving - len(self.hybrid.dae.states)))
-        options.update(reltol=tolerance, abstol=tolerance * ABSOLUTE, show_eval_warnings=False)
+        options.update(reltol=tolerance, abstol=tolerance * ABSOLUTE[solver], show_eval_warnings=False)
         options.setdefault("step0", 0.1)
         if solver == "rosenbrock":
             options.update(init_tol=0.1, init_max_iter=50, cache={"jacF": self._jacobian})

@@ -4,7 +4,6 @@ import atexit
 import contextlib
 import os
 import platform
-import re
 import shlex
 import shutil
 import signal
@@ -18,10 +17,19 @@ from pathlib import Path
 import casadi
 
 from acausal.simulation import cache
+from acausal.simulation.source import tuned
 
 # Without contraction into fused multiply-adds, native and interpreted runs round alike.
-_FLAGS = ["-shared", "-fPIC", "-O1", "-finline-small-functions", "-ffp-contract=off", "-fno-math-errno", "-w"]
-_PIECE = 400
+_FLAGS = [
+    "-shared",
+    "-fPIC",
+    "-O1",
+    "-fvisibility=hidden",
+    "-DGCC_HASCLASSVISIBILITY",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-w",
+]
 _running: set[subprocess.Popen] = set()
 
 
@@ -77,7 +85,7 @@ class Build:
         try:
             with tempfile.TemporaryDirectory(prefix="acausal-", ignore_cleanup_errors=True) as folder:
                 source, library = Path(folder, "native.c"), Path(folder, f"{self._key}.so")
-                source.write_text(split_long_functions(self._source))
+                source.write_text(tuned(self._source))
                 if complaint := _run([*command, *_FLAGS, str(source), "-o", str(library), "-lm"]):
                     self.failure = f"{command[0]} failed: {complaint}"
                     return
@@ -107,30 +115,3 @@ def _stop_compilers() -> None:
     for process in list(_running):
         with contextlib.suppress(OSError):
             os.killpg(process.pid, signal.SIGTERM) if hasattr(os, "killpg") else process.kill()
-
-
-_STRAIGHT = re.compile(
-    r"^(static int (casadi_f\d+)\([^\n]*\) \{\n)(?:  casadi_real a[^;]*;\n)++"
-    rf"((?:  [^\n]*;\n){{{3 * _PIECE},}}?)  return 0;\n\}}\n",
-    re.MULTILINE,
-)
-
-
-def split_long_functions(source: str) -> str:
-    """Cut long straight-line functions into pieces, since compile time grows faster than their length."""
-
-    def pieces(match: re.Match) -> str:
-        head, name, body = match.groups()
-        if "casadi_f" in re.sub(r"casadi_f(abs|min|max)", "", body):
-            return match[0]
-        lines = re.sub(r"\ba(\d+)\b", lambda m: f"w[{int(m[1])}]", body).splitlines(keepends=True)
-        parts = ["".join(lines[k : k + _PIECE]) for k in range(0, len(lines), _PIECE)]
-        signature = "(const casadi_real** arg, casadi_real** res, casadi_real* __restrict w)"
-        helpers = "".join(
-            f"static __attribute__((noinline)) void {name}_{k}{signature} {{\n{part}}}\n"
-            for k, part in enumerate(parts)
-        )
-        calls = "".join(f"  {name}_{k}(arg, res, w);\n" for k in range(len(parts)))
-        return f"{helpers}{head}{calls}  return 0;\n}}\n"
-
-    return _STRAIGHT.sub(pieces, source)

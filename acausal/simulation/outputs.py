@@ -7,20 +7,31 @@ import numpy as np
 from casadi import SX
 
 from acausal.assembly.numeric import evaluate_rows
-from acausal.language.expressions import column, rate
+from acausal.language.expressions import column, dependencies, rate
+from acausal.simulation.hybrid import Hybrid
 from acausal.simulation.run import Trajectory
 
 
-def _point(trajectory: Trajectory) -> list[np.ndarray]:
+def _reader(hybrid: Hybrid, expressions: SX, with_seeds: bool) -> tuple[casadi.Function, list[int]]:
+    """A function of only the entries of y that the expressions use, and which those are."""
+    used = sorted({i for row in dependencies(expressions, hybrid.y) for i in row})
+    t, y, *rest = hybrid.point
+    point = [t, y[used, 0], *rest]
+    seeds = [SX.sym("seed", symbols.numel()) for symbols in point] if with_seeds else []
+    result = rate(expressions, column(point), column(seeds)) if with_seeds else expressions
+    return casadi.Function("read", [*point, *seeds], [casadi.densify(result)]), used
+
+
+def _point(trajectory: Trajectory, used: list[int]) -> list[np.ndarray]:
     signals = trajectory.case.signals.at(trajectory.elapsed)
-    return [trajectory.times[:, None], trajectory.y[:, 0], trajectory.z[:, 0], trajectory.p[0], signals]
+    return [trajectory.times[:, None], trajectory.y[:, 0, used], trajectory.z[:, 0], trajectory.p[0], signals]
 
 
 def values(trajectory: Trajectory, key: Hashable, expressions: Callable[[], SX]) -> np.ndarray:
     """Resolved expressions as time x expression. Their function is kept under `key`."""
     simulator = trajectory.case.simulator
-    function = simulator.kept(("values", key), lambda: simulator.hybrid.function("values", [expressions()]))
-    return evaluate_rows(function, *_point(trajectory))[0]
+    function, used = simulator.kept(("values", key), lambda: _reader(simulator.hybrid, expressions(), False))
+    return evaluate_rows(function, *_point(trajectory, used))[0]
 
 
 def derivatives(
@@ -28,23 +39,13 @@ def derivatives(
 ) -> np.ndarray:
     """Their derivatives by one of the varied paths. At a stop, that includes the shift of its time."""
     simulator, row = trajectory.case.simulator, 1 + direction
-    hybrid = simulator.hybrid
-
-    def make() -> casadi.Function:
-        seeds = tuple(SX.sym("seed", symbols.numel()) for symbols in hybrid.point)
-        return hybrid.function(
-            "derivatives", [rate(expressions(), column(hybrid.point), column(seeds))], seeds
-        )
-
-    point, shift = _point(trajectory), np.zeros((len(trajectory.times), 1))
+    function, used = simulator.kept(
+        ("derivatives", key), lambda: _reader(simulator.hybrid, expressions(), True)
+    )
+    point, shift = _point(trajectory, used), np.zeros((len(trajectory.times), 1))
     if trajectory.stopped:
-        shift[-1] = trajectory.y[-1, row, hybrid.event_time]
+        shift[-1] = trajectory.y[-1, row, simulator.hybrid.event_time]
     slopes = np.split(point[-1], 2, axis=1)[1]
-    seeds = [
-        shift,
-        trajectory.y[:, row],
-        trajectory.z[:, row],
-        trajectory.p[row],
-        np.c_[shift * slopes, 0 * slopes],
-    ]
-    return evaluate_rows(simulator.kept(("derivatives", key), make), *point, *seeds)[0]
+    signals = np.c_[shift * slopes, 0 * slopes]
+    seeds = [shift, trajectory.y[:, row, used], trajectory.z[:, row], trajectory.p[row], signals]
+    return evaluate_rows(function, *point, *seeds)[0]

@@ -1,0 +1,106 @@
+"""Reshapes the C that CasADi generates, so that it compiles and runs faster. No result changes."""
+
+import re
+
+import casadi
+from casadi import SX
+
+from acausal.simulation.simulator import building
+
+_PIECE = 400
+_MAX_UNROLLED = 600
+_GENERAL = "casadi_qr(rp->sp_iter,", "casadi_qr_solve(v, nrhs, tr, rp->sp_iter_v,"
+_RARE = re.compile(
+    r"^(/\* (?:(?:fwd|adj)\d+_)*(?:dae|alg|alg_jac|z_consistent|jumpF|transition|unpack|settle|round|jump|newton)"
+    r":[^\n]*\n)static int",
+    re.MULTILINE,
+)
+_UNOPTIMISED = """#if defined(__clang__)
+#define RARELY_CALLED __attribute__((optnone, noinline))
+#else
+#define RARELY_CALLED __attribute__((optimize("O0", "fp-contract=off")))
+#endif
+"""
+
+
+def tuned(source: str) -> str:
+    """What runs only at events is most of the code, and is not worth optimising."""
+    source = _RARE.sub(r"\1RARELY_CALLED static int", unroll_factorisation(source))
+    return _UNOPTIMISED + split_long_functions(source)
+
+
+def unroll_factorisation(source: str) -> str:
+    """Replace the stiff method's general sparse QR, half of its time, by the same steps written out."""
+    arrays = []
+    for name in ("sp_iter", "sp_iter_v", "sp_iter_r", "iter_prinv", "iter_pc"):
+        uses = set(re.findall(rf"^  \w+\.{name} = (casadi_s\d+);", source, re.MULTILINE))
+        found = len(uses) == 1 and re.search(rf"casadi_int {uses.pop()}\[\d+\] =\s*\{{([^}}]*)\}}", source)
+        if not found:
+            return source
+        arrays.append([int(number) for number in found[1].split(",")])
+    pattern, *theirs = [*map(casadi.Sparsity.compressed, arrays[:3]), *arrays[3:]]
+    if theirs[0].nnz() + theirs[1].nnz() > _MAX_UNROLLED or not all(map(source.count, _GENERAL)):
+        return source
+    with building:
+        matrix, right = SX.sym("a", pattern), SX.sym("b", pattern.size1())
+        v, r, beta, rows, columns = casadi.qr_sparse(matrix, True)
+        if [v.sparsity(), r.sparsity(), list(rows), list(columns)] != theirs:
+            return source
+        factors = [SX.sym("v", v.sparsity()), SX.sym("r", r.sparsity()), SX.sym("beta", beta.numel())]
+        solutions = [casadi.qr_solve(right, *factors, rows, columns, tr) for tr in (False, True)]
+        code = _as_c("unrolled_qr", [matrix], [v, r, beta])
+        code += "".join(_as_c(f"unrolled_solve{k}", [right, *factors], [x]) for k, x in enumerate(solutions))
+    factorise = """{
+    const casadi_real* arg[] = {r->iter};
+    casadi_real* res[] = {r->iter_v, r->iter_r, r->iter_beta};
+    unrolled_qr(arg, res);
+  }
+  if (0) """
+    solve = """for (; nrhs > 0; --nrhs, v += rp->sp_iter[0]) {
+    const casadi_real* arg[] = {r->qr_w, r->iter_v, r->iter_r, r->iter_beta};
+    casadi_copy(v, rp->sp_iter[0], r->qr_w);
+    if (tr) unrolled_solve1(arg, &v); else unrolled_solve0(arg, &v);
+  }
+  if (0) """
+    for general, replacement in zip(_GENERAL, (factorise, solve), strict=True):
+        source = source.replace(general, replacement + general)
+    return source.replace("int casadi_rosenbrock_factorize(", code + "int casadi_rosenbrock_factorize(", 1)
+
+
+def _as_c(name: str, inputs: list[SX], outputs: list[SX]) -> str:
+    """The body that CasADi generates, as a function whose arguments are all there."""
+    generator = casadi.CodeGenerator(name, {"verbose": False})
+    generator.add(casadi.Function(name, inputs, outputs))
+    body = (
+        generator.dump().partition("static int casadi_f0(")[2].partition("{")[2].partition("  return 0;")[0]
+    )
+    body = re.sub(r"arg\[\d+\]\? (arg\[\d+\]\[\d+\]) : 0|if \(res\[\d+\]!=0\) ", r"\1", body)
+    body = re.sub(r"casadi_sq\((\w+)\)", r"(\1*\1)", body)
+    return f"static void {name}(const casadi_real** arg, casadi_real** res) {{{body}}}\n"
+
+
+_STRAIGHT = re.compile(
+    r"^(static int (casadi_f\d+)\([^\n]*\) \{\n)(?:  casadi_real a[^;]*;\n)++"
+    rf"((?:  [^\n]*;\n){{{3 * _PIECE},}}?)  return 0;\n\}}\n",
+    re.MULTILINE,
+)
+
+
+def split_long_functions(source: str) -> str:
+    """Cut long straight-line functions into pieces, since compile time grows faster than their length."""
+
+    def pieces(match: re.Match) -> str:
+        head, name, body = match.groups()
+        if "casadi_f" in re.sub(r"casadi_f(abs|min|max)", "", body):
+            return match[0]
+        lines = re.sub(r"\ba(\d+)\b", lambda m: f"w[{int(m[1])}]", body).splitlines(keepends=True)
+        parts = ["".join(lines[k : k + _PIECE]) for k in range(0, len(lines), _PIECE)]
+        signature = "(const casadi_real** arg, casadi_real** res, casadi_real* __restrict w)"
+        helpers = "".join(
+            f"static __attribute__((noinline)) void {name}_{k}{signature} {{\n{part}}}\n"
+            for k, part in enumerate(parts)
+        )
+        calls = "".join(f"  {name}_{k}(arg, res, w);\n" for k in range(len(parts)))
+        return f"{helpers}{head}{calls}  return 0;\n}}\n"
+
+    return _STRAIGHT.sub(pieces, source)
