@@ -20,7 +20,7 @@ class Body(Component):
     """Base of the bodies: a mass that travels along a graded road. Forward and uphill are positive."""
 
     mass = Parameter(unit="kg", above=0, description="Mass of the vehicle")
-    gravity = Parameter(9.81, unit="m/s^2", min=0, description="Acceleration of gravity")
+    gravity = Parameter(9.81, unit="m/s^2", above=0, description="Acceleration of gravity")
     grade = Input(0.0, unit="rad", above=-math.pi / 2, below=math.pi / 2, description="Road angle, uphill")
     speed = Output(unit="m/s", description="Speed along the road")
     position = Output(unit="m", description="Position along the road")
@@ -41,9 +41,10 @@ class Body(Component):
     def potential_energy(self) -> Expression:
         return self.mass * self.gravity * self.elevation
 
-    def travel(self) -> Equations:
+    def travel(self, raising: Expression = 0) -> Equations:
+        """`raising` is power that lifts the body other than by climbing the road."""
         yield der(self.position) == self.speed
-        yield der(self.elevation) == self.speed * sin(self.grade)
+        yield der(self.elevation) == self.speed * sin(self.grade) + raising / (self.mass * self.gravity)
 
 
 class InfoBody(Body):

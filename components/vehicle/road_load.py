@@ -13,14 +13,18 @@ from acausal import (
     ModelError,
     Output,
     Parameter,
+    System,
     TranslationalPort,
     der,
     friction,
     lost,
     no_event,
     stored,
+    supplied,
 )
+from components.translational import ForceSource, SpeedSource
 from components.vehicle.body import InfoBody
+from components.vehicle.laws import clip
 
 _POUND, _POUND_FORCE, _MPH, _KMH = 0.45359237, 4.4482216152605, 0.44704, 1 / 3.6
 
@@ -78,6 +82,40 @@ class RoadLoadBody(RoadLoad):
         """From coefficients in N, N/(km/h) and N/(km/h)^2."""
         return cls(mass, f0, f1 / _KMH, f2 / _KMH**2, **values)
 
+    def driven_by(
+        self,
+        *,
+        speed: Any = None,
+        acceleration: Any = None,
+        force: Any = None,
+        power: Any = None,
+        **limits: Any,
+    ) -> System:
+        """A system of a copy of this `body` and a `source` of speed, force or power.
+
+        With an `acceleration` beside the speed, `body` is a `KinematicBody` and there is no source.
+        `limits` are those of `TractivePower`.
+        """
+        chosen = sum(value is not None for value in (speed, force, power))
+        if chosen != 1 or (acceleration is not None and speed is None) or (limits and power is None):
+            raise ModelError(
+                "driven_by() takes speed= (and acceleration=), force=, or power= (and its limits)."
+            )
+        system = System()
+        if acceleration is not None:
+            values = {name: self.given(name) for name in ("mass", "gravity", "grade", "a", "b", "c")}
+            system.body = KinematicBody(**values, speed=speed, acceleration=acceleration, start=self.start)
+            return system
+        system.body = self.copy()
+        if speed is not None:
+            system.source = SpeedSource(speed=speed)
+        elif force is not None:
+            system.source = ForceSource(force=force)
+        else:
+            system.source = TractivePower(power=power, **limits)
+        system.connect(system.source.port, system.body.port)
+        return system
+
     def equations(self) -> Equations:
         yield self.speed == self.port.speed
         yield self.force == self.port.force
@@ -90,8 +128,8 @@ class RoadLoadBody(RoadLoad):
 class KinematicBody(RoadLoad):
     """The force that a `RoadLoadBody` needs at a given speed and acceleration, which need not agree."""
 
-    speed = Input(unit="m/s", description="Speed along the road")  # type: ignore[assignment]
-    acceleration = Input(unit="m/s^2", description="Acceleration along the road")  # type: ignore[assignment]
+    speed = Input(unit="m/s", description="Speed along the road")
+    acceleration = Input(unit="m/s^2", description="Acceleration along the road")
 
     def equations(self) -> Equations:
         yield from self.balance(self.a * no_event(sign(self.speed)))
@@ -113,5 +151,6 @@ class TractivePower(Component):
     def equations(self) -> Equations:
         v, low = self.port.speed, self.low_speed
         wanted = fmax(self.power, 0) / fmax(v, low) + fmin(self.power, 0) * v / fmax(v**2, low**2)
-        yield self.force == fmin(fmax(wanted, -self.max_force), self.max_force)
+        yield self.force == clip(wanted, self.max_force)
         yield self.port.force == -self.force
+        yield supplied(self.force * v)

@@ -1,0 +1,1 @@
+"""Tires, and the reader of their property files."""
