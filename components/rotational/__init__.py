@@ -1,5 +1,6 @@
 """Parts that turn: inertias, shafts, friction, gears and the rest of a driveline."""
 
+from components.rotational.converter import TorqueConverter
 from components.rotational.differentials import Differential, LimitedSlipDifferential, LockedDifferential
 from components.rotational.gears import Gearbox, IdealGear, LossyGear, Planetary, VariableGear
 from components.rotational.parts import (
@@ -13,6 +14,7 @@ from components.rotational.parts import (
     ConstantLoad,
     Damper,
     EddyCurrentBrake,
+    EndStops,
     Fixed,
     Friction,
     HardStop,
@@ -43,6 +45,7 @@ __all__ = [
     "Damper",
     "Differential",
     "EddyCurrentBrake",
+    "EndStops",
     "Fixed",
     "Friction",
     "Gearbox",
@@ -64,6 +67,7 @@ __all__ = [
     "Spring",
     "SpringDamper",
     "TableLoad",
+    "TorqueConverter",
     "TorqueSensor",
     "TorqueSource",
     "VariableGear",

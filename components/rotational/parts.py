@@ -1,7 +1,7 @@
 """The shared laws as rotational parts."""
 
 from acausal import Equations, Input, Output, Parameter, RotationalPort, der
-from components.mechanics import bodies, elastic, friction, loads, sensors, sources
+from components.mechanics import bodies, elastic, friction, loads, sensors, sources, stops
 
 
 class Inertia(bodies.Body[RotationalPort]):
@@ -133,3 +133,7 @@ class SpeedSensor(sensors.SpeedSensor[RotationalPort]):
 
 class AccelerationSensor(sensors.AccelerationSensor[RotationalPort]):
     """Measures acceleration."""
+
+
+class EndStops(stops.EndStops[RotationalPort]):
+    """Two rigid stops on the ground. An impact resets the speed of the body that the port is joined to."""

@@ -1,7 +1,7 @@
 """The shared laws as translational parts."""
 
 from acausal import Equations, Input, Output, Parameter, TranslationalPort, der
-from components.mechanics import bodies, elastic, friction, loads, ratios, sensors, sources
+from components.mechanics import bodies, elastic, friction, loads, ratios, sensors, sources, stops
 
 
 class Mass(bodies.Body[TranslationalPort]):
@@ -139,3 +139,7 @@ class AccelerationSensor(sensors.AccelerationSensor[TranslationalPort]):
 
 class Lever(ratios.FixedRatio[TranslationalPort]):
     """A lossless lever at small angles: speed of a = ratio x speed of b. The housing is its pivot."""
+
+
+class EndStops(stops.EndStops[TranslationalPort]):
+    """Two rigid stops on the ground. An impact resets the speed of the body that the port is joined to."""
