@@ -2,7 +2,7 @@
 
 import casadi
 
-from acausal import Equations, Expression, Option, Parameter, Variable, der, lost, stored, when
+from acausal import Equations, Expression, Option, Output, Parameter, Variable, der, lost, stored, when
 from components.mechanics.law import Link, P
 
 
@@ -46,37 +46,34 @@ class _Contact(SpringDamper[P]):
         description="Whether damping is capped at the elastic load, so that the load rises from zero",
     )
 
-    def touches(self, ahead: Expression, behind: Expression = 0) -> Equations:
-        """`ahead` and `behind` are the depths of contact on either side: zero, or above."""
+    side = Output(description="1 in contact ahead, -1 in contact behind, 0 while free")
+    clipped = Variable(description="-1 while damping would pull, 1 while it is capped, else 0")
 
-        def damping_load(depth: Expression, speed: Expression) -> Expression:
-            elastic = self.stiffness * depth
-            pushing = casadi.fmax(self.damping * speed, -elastic)
-            return casadi.fmin(pushing, elastic) if self.impact == "gradual" else (depth > 0) * pushing
-
-        damped = damping_load(ahead, self._slip)
-        if isinstance(behind, casadi.SX):
-            damped -= damping_load(behind, -self._slip)
-        yield from self.deflects(ahead - behind, damped)
-
-
-def _depth(overlap: Expression) -> Expression:
-    return casadi.if_else(overlap > 0, overlap, 0)
+    def touches(self, overlap: Expression) -> Equations:
+        """`overlap` is the signed depth on the side in contact. Each corner of the law is a located event."""
+        side, strain = self.side, self.side**2 * overlap
+        elastic, viscous = self.stiffness * strain, side**2 * self.damping * self._slip
+        capped = side * (viscous - elastic) > 0 if self.impact == "gradual" else 0
+        yield self.clipped == capped - (side * (viscous + elastic) < 0)
+        yield from self.deflects(strain, casadi.if_else(self.clipped, self.clipped * elastic, viscous))
 
 
 class HardStop(_Contact[P]):
     gap = Parameter(0.0, unit="{travel}", description="The deflection at which contact begins")
 
     def equations(self) -> Equations:
-        yield from self.touches(_depth(self.deflection - self.gap))
-        yield when(self.deflection > self.gap, name="contact")
+        ahead = self.deflection > self.gap
+        yield self.side == ahead
+        yield from self.touches(self.deflection - self.gap)
+        yield when(ahead, name="contact")
 
 
 class Backlash(_Contact[P]):
     play = Parameter(unit="{travel}", min=0, description="The whole free travel, centred on zero deflection")
 
     def equations(self) -> Equations:
-        half = self.play / 2
-        yield from self.touches(_depth(self.deflection - half), _depth(-self.deflection - half))
-        yield when(self.deflection > half, name="contact")
-        yield when(self.deflection < -half, name="reverse_contact")
+        ahead, behind = self.deflection > self.play / 2, self.deflection < -self.play / 2
+        yield self.side == ahead - behind
+        yield from self.touches(self.deflection - self.side * self.play / 2)
+        yield when(ahead, name="contact")
+        yield when(behind, name="reverse_contact")

@@ -4,7 +4,7 @@ import math
 
 import casadi
 
-from acausal import Equations, Expression, Input, Output, Parameter, friction, lost
+from acausal import Equations, Expression, Input, Output, Parameter, friction, lost, prefer, require
 from components.mechanics.law import Law, Link, Mounted, P, at_speed
 
 
@@ -73,3 +73,8 @@ class OneWayClutch(Clutch[P]):
     def grip(self) -> Expression:
         sliding, static = self.limits(self.slip)
         return friction(self.slip, (math.inf, sliding), (math.inf, static))
+
+    def equations(self) -> Equations:
+        yield from super().equations()
+        yield prefer(casadi.fmax(self.slip, 0) == 0)
+        yield require(self.slip < 1e-3, "a cannot be faster than b")

@@ -14,6 +14,8 @@ from acausal import (
     RotationalPort,
     friction,
     lost,
+    no_event,
+    prefer,
     require,
 )
 from components.mechanics import ratios
@@ -37,13 +39,16 @@ class LossyGear(ratios.FixedRatio[RotationalPort]):
     """
 
     efficiency = Parameter(above=0, max=1, description="Efficiency while a drives b")
-    reverse_factor = Parameter(1.0, above=0, description="Efficiency while b drives a, over `efficiency`")
+    reverse_efficiency = Parameter(
+        0.0, min=0, max=1, description="Efficiency while b drives a; at 0, the same as `efficiency`"
+    )
     drag = Parameter(0.0, unit="N*m", min=0, description="Friction torque on side a without load")
 
     def equations(self) -> Equations:
         speed, torque = self.relative(self.a), self.a.torque
         forward, drag = at_speed(self.efficiency, speed), at_speed(self.drag, speed)
-        reverse = forward * at_speed(self.reverse_factor, speed)
+        reverse = at_speed(self.reverse_efficiency, speed)
+        reverse = no_event(casadi.if_else(reverse > 0, reverse, forward))
 
         def limit(driving: Expression) -> Expression:
             return drag + casadi.fmax((1 - forward) * driving, (1 - 1 / reverse) * driving)
@@ -51,7 +56,6 @@ class LossyGear(ratios.FixedRatio[RotationalPort]):
         loss = friction(speed, (limit(torque), limit(-torque)))
         yield from self.transmits(self.ratio, loss)
         yield lost(loss * speed)
-        yield require(reverse <= 1, "efficiency x reverse_factor must be at most 1")
 
 
 class Gearbox(ratios.Geared[RotationalPort]):
@@ -78,6 +82,7 @@ class Gearbox(ratios.Geared[RotationalPort]):
         yield self.b.torque == -self.ratio * torque
         yield from self.reacts(self.a, self.b)
         yield lost(torque * self.slip)
+        yield prefer(self.slip == 0)
         yield require(casadi.logic_and(gear >= 0, gear <= count), f"the gear must be from 0 to {count}")
 
 

@@ -46,7 +46,7 @@ EXAMPLES = [
     with_end_stops(translational, "slide"),
     rotational.Inertia(inertia=2),
     rotational.IdealGear(ratio=-3),
-    rotational.LossyGear(ratio=3, efficiency=Table([0, 50], [0.7, 0.9]), reverse_factor=0.9, drag=2),
+    rotational.LossyGear(ratio=3, efficiency=Table([0, 50], [0.7, 0.9]), reverse_efficiency=0.6, drag=2),
     rotational.Gearbox(
         ratios=[3, 1.5, -3], synchroniser=200, gear=Series([0, 0.5, 1, 1.5, 2], [1, 2, 0, 3, 1], hold=True)
     ),
