@@ -133,7 +133,7 @@ class Model:
         `parameters` does in `simulate`. After a stop condition the states keep their last values.
         """
         case = prepare(self._simulator, times, values, start, inputs, parameters, tolerance, solver)
-        nominal = _finished(case.without_derivatives())
+        nominal = _finished(case.varying(()))
         with building:
             return as_function(case, nominal, [outputs] if isinstance(outputs, str) else outputs)
 

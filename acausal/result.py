@@ -14,6 +14,7 @@ from acausal.language.units import convert
 from acausal.simulation import outputs
 from acausal.simulation.energy import audit
 from acausal.simulation.events import Event, list_events
+from acausal.simulation.gradient import gradient
 from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import building
 from acausal.views.plots import plot_lines
@@ -105,6 +106,15 @@ class Result:
             self._trajectory, path, lambda: self._dae.expressions([path]), varied.index(parameter)
         )
         return found[:, 0]
+
+    def gradient(self, path: str, parameters: Sequence[str]) -> dict[str, float]:
+        """The derivatives of a quantity's final value, or of the time of a stop if `path` is "time".
+
+        One reverse sweep gives them all, however many `parameters` (or start values) there are, and the
+        run needs no `sensitivities`.
+        """
+        case = self._case.varying(parameters)
+        return dict(zip(case.varied, gradient(self._trajectory, case, path).tolist(), strict=True))
 
     def energy(self) -> "pandas.DataFrame":
         """Joules by part: in, out, supplied, stored, lost and the residual. The last row is "(total)".

@@ -113,7 +113,7 @@ def _opened(
         forward,
         backward,
         *(
-            a if a is b else casadi.if_else(b < a, a, b)
+            b if a is b or b.is_inf() else casadi.if_else(b < a, a, b)
             for a, b in zip((forward, backward), static, strict=True)
         ),
     ]
@@ -126,7 +126,7 @@ def _smooth(speed: SX, forward: SX, backward: SX) -> SX:
         x = sign * speed
         return sign * (limit * casadi.tanh(casadi.fmax(x, 0)) + 1e3 * casadi.fmin(x, 0))
     share = casadi.tanh(speed)
-    return forward * share if forward is backward else ((1 + share) * forward - (1 - share) * backward) / 2
+    return share * (forward if forward is backward else casadi.if_else(speed > 0, forward, backward))
 
 
 def _solve_group(
@@ -164,6 +164,8 @@ def _solve_group(
             else casadi.if_else(f.mode > 0, forward, 0) - casadi.if_else(f.mode < 0, backward, 0)
         )
         holds = [side if side.is_inf() else side + slack for side in static]
+        if all(side.is_inf() for side in holds):
+            holds = [SX(1e30)] * 2  # so that the indicator stays finite
         result.contacts.append(Contact(f, group, not free[i], (holds[0], holds[1]), mobility[i]))
     if implicit:
         unknowns = [SX.sym(f"{f.path}.force") for f in frictions]

@@ -51,9 +51,29 @@ def push_forward(
 ) -> list[np.ndarray]:
     """Directional derivatives of dense outputs. Seeds and results have a row for each direction."""
     count = next(len(seed) for seed in seeds if seed is not None)
-    forward = function.forward(count)
-    outputs = evaluate(function, *arguments)
-    used = [o if forward.nnz_in(len(arguments) + i) else None for i, o in enumerate(outputs)]
-    given = [casadi.DM() if a is None else a for a in (*arguments, *used)]
-    given += [casadi.DM() if seed is None else seed.T for seed in seeds]
-    return [r.full().T if r.numel() else np.zeros((count, 0)) for r in forward.call(given)]
+    found = _derivatives(function, function.forward(count), arguments, seeds)
+    return [r.T if r.size else np.zeros((count, 0)) for r in found]
+
+
+def pull_back(
+    function: casadi.Function, arguments: Sequence[Any], seeds: Sequence[np.ndarray | None]
+) -> list[np.ndarray]:
+    """The adjoint of each input, from those of the outputs."""
+    return [result.ravel() for result in _derivatives(function, function.reverse(1), arguments, seeds)]
+
+
+def _derivatives(
+    function: casadi.Function,
+    derivative: casadi.Function,
+    arguments: Sequence[Any],
+    seeds: Sequence[np.ndarray | None],
+) -> list[np.ndarray]:
+    outputs = [
+        o if derivative.nnz_in(len(arguments) + i) else None
+        for i, o in enumerate(evaluate(function, *arguments))
+    ]
+    given = [
+        casadi.DM() if a is None or not np.size(a) else np.transpose(a)
+        for a in (*arguments, *outputs, *seeds)
+    ]
+    return [result.full() for result in derivative.call(given)]

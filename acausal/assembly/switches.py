@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 import casadi
 from casadi import SX
 
+from acausal.assembly.branches import with_safe_branches
 from acausal.assembly.continuity import jumps
 from acausal.assembly.flat import Equation, Event, Flat, Lookup, Unknown
 from acausal.assembly.recorder import requirement
@@ -99,6 +100,11 @@ class _Holder:
                 e._replace(residual=self._held(e.residual, e.origin))
                 if e.switches and e.kind != "connection"
                 else e
+                for e in equations
+            ]
+        if casadi.OP_IF_ELSE_ZERO in used:
+            equations = [
+                e if e.kind == "connection" else e._replace(residual=with_safe_branches(e.residual))
                 for e in equations
             ]
         equations += [self._table_equation(lookup) for lookup in self.lookups]
@@ -200,6 +206,10 @@ class _Holder:
 
     def _hold(self, operation: int, origin: Origin, a: SX, b: SX = None) -> SX:  # type: ignore[assignment]
         def below(low: SX, high: SX, strictly: bool = True) -> SX:
+            low, high = (  # a limit that is an infinite parameter must still give a finite indicator
+                casadi.fmin(casadi.fmax(side, -1e30), 1e30) if self._varies(side) == "not" else side
+                for side in (low, high)
+            )
             size = casadi.fabs(low) + casadi.fabs(high)
             return self._switch(
                 origin,

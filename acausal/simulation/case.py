@@ -39,6 +39,7 @@ class Case:
     choice: Choice
     signals: Signals
     start: Mapping[str, float | None]
+    numbers: frozenset[str]  # The inputs that are numbers in this run.
     varied: tuple[str, ...]
     tolerance: float
     solver: str | None
@@ -48,8 +49,13 @@ class Case:
     def origin(self) -> float:
         return float(self.times[0])
 
-    def without_derivatives(self) -> "Case":
-        return dataclasses.replace(self, varied=())
+    def varying(self, paths: Sequence[str]) -> "Case":
+        """This case with derivatives by other paths."""
+        varied = (paths,) if isinstance(paths, str) else tuple(dict.fromkeys(paths))
+        for path in varied:
+            if path not in self.start:
+                _check_varied(self.simulator, path, self.numbers)
+        return dataclasses.replace(self, varied=varied)
 
     def plan(self) -> Plan:
         simulator = self.simulator
@@ -95,7 +101,7 @@ class Case:
             t, given, follows, signals, values, y, z, span = inputs
             both = casadi.vertcat(given, values)
             if self.varied:
-                both += casadi.DM(self.directions().T) @ changes
+                both[self.positions()] += changes
             p = simulator.parameters.function(both[: given.numel(), 0], follows)
             y = implicit(t, p, signals, both[given.numel() :, 0], y, z)
             results = simulator.settler.ahead(t, y, z, p, signals, span, 0)
@@ -105,17 +111,14 @@ class Case:
 
         with building:
             implicit = problem.function(started, self.origin, self.choice.values, w, numbers)
-        return simulator.kept(("beginning", id(implicit), self.varied), lambda: (make(), implicit))[
-            0
-        ], arguments
+        key = "beginning", id(implicit), self.varied  # `implicit` is kept too, so that its id stays its own
+        return simulator.kept(key, lambda: (make(), implicit))[0], arguments
 
-    def directions(self) -> np.ndarray:
-        """A row for each of `varied`, over the given parameters and then the start values."""
-        index, paths = self.simulator.parameters.index, list(self.start)
-        found = np.zeros((len(self.varied), len(index) + len(paths)))
-        for k, path in enumerate(self.varied):
-            found[k, index[path] if path in index else len(index) + paths.index(path)] = 1
-        return found
+    def positions(self) -> list[int]:
+        """Where each of `varied` is among the parameters, and then the start values."""
+        index = self.simulator.parameters.index
+        starts = {path: len(index) + k for k, path in enumerate(self.start)}
+        return [index[path] if path in index else starts[path] for path in self.varied]
 
 
 def check_settings(tolerance: float, solver: str | None, native: bool | None) -> None:
@@ -141,7 +144,7 @@ def prepare(
     check_settings(tolerance, solver, native)
     grid, flat = output_times(times), base.dae.flat
     table = base.kept("parameters", lambda: base.parameters)
-    changes, series, expressions = _split_inputs(flat, parameters or {}, inputs or {})
+    changes, series, expressions = split_inputs(flat, parameters or {}, inputs or {})
     found = table.numbers(changes)
     for signal in flat.signals:
         if signal.uses is not None and (
@@ -166,26 +169,18 @@ def prepare(
     }
     for path in set(starts) - set(values):
         simulator.dae.quantity(path)
-    paths = (varied,) if isinstance(varied, str) else tuple(dict.fromkeys(varied))
-    for path in paths:
-        if path not in values:
-            _check_varied(
-                simulator, path, is_number=path in changes, is_replaced=path in series or path in expressions
-            )
-    return Case(
-        simulator,
-        grid,
-        choice,
-        Signals.on_grid(signals, grid),
-        values,
-        paths,
-        float(tolerance),
-        solver,
-        native,
+    replaced = {*series, *expressions}
+    plain = (
+        frozenset(s.path for s in flat.signals if s.path in changes or not table.hidden[table.index[s.path]])
+        - replaced
     )
+    settings = float(tolerance), solver, native
+    return Case(
+        simulator, grid, choice, Signals.on_grid(signals, grid), values, plain, (), *settings
+    ).varying(varied)
 
 
-def _split_inputs(
+def split_inputs(
     flat: Flat, parameters: Mapping[str, Any], inputs: Mapping[str, Any]
 ) -> tuple[dict, dict, dict]:
     """Numbers by path, and the series and the expressions that replace inputs."""
@@ -241,14 +236,14 @@ def _start_value(simulator: Simulator, path: str, value: Any, from_run: bool) ->
     return number
 
 
-def _check_varied(simulator: Simulator, path: str, is_number: bool, is_replaced: bool) -> None:
+def _check_varied(simulator: Simulator, path: str, numbers: frozenset[str]) -> None:
     dae = simulator.dae
     if path not in simulator.parameters.index and path in dae.quantities:
         raise ModelError(
             f"{path} is not a parameter. For a derivative by its start value, give it one in start={{...}}."
         )
     i = simulator.parameters.position(path)
-    if is_replaced or dae.flat.constants[i].hidden and not is_number:
+    if path not in numbers and any(signal.path == path for signal in dae.flat.signals):
         raise ModelError(f"The input {path} is not a number in this run, so there is no derivative by it.")
     if i in dae.frozen:
         raise ModelError(

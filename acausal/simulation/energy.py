@@ -35,7 +35,7 @@ def audit(trajectory: Trajectory) -> "pandas.DataFrame":
     """Joules by part, from the start of the run to its end. A system's row includes its parts."""
     import pandas
 
-    case = trajectory.case.without_derivatives()
+    case = trajectory.case.varying(())
     simulator, tolerance = case.simulator, min(case.tolerance, max(case.tolerance * _TIGHTER, _FINEST))
     books = simulator.kept("energy", lambda: _books(simulator.dae))
     times = case.times if trajectory.stopped else case.times[: max(len(trajectory.times), 1)]

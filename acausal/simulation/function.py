@@ -20,7 +20,7 @@ def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casa
     """The values of `case.varied` -> outputs x times. The run `nominal` picks the solver."""
     simulator, plan = case.simulator, case.plan()
     hybrid, problem, dae = simulator.hybrid, simulator.problem, simulator.dae
-    count, length = len(plan.ends), float(plan.controls[0, LENGTH]) if len(plan.ends) else 1.0
+    count, length = len(plan.ends), plan.first_length
     started = case.started(length)
     beginning, arguments = case.beginning(started, length)
     # A parameter that is an argument takes that value, whatever formula it had.
@@ -81,11 +81,11 @@ def _nominal_values(case: Case, nominal: Trajectory) -> np.ndarray:
     targets = hybrid.function("targets", [problem.targets], (problem.numbers,))
     point = case.origin, nominal.y[0, 0], nominal.z[0, 0], case.choice.values, case.signals.at(np.zeros(1))[0]
     both = np.r_[case.choice.values, evaluate(targets, *point, case.start_numbers)[0]]
-    return np.array([both[row.argmax()] for row in case.directions()])
+    return both[case.positions()]
 
 
 def _detached(case: Case) -> list[np.ndarray]:
     """`given` and `follows`, with the varied parameters at their values and free of their formulas."""
     given, follows, values = case.choice
-    varied = case.directions()[:, : len(given)].any(axis=0)
+    varied = np.isin(np.arange(len(given)), case.positions())
     return [np.where(varied, values, given), np.where(varied, 0, follows)]

@@ -10,7 +10,7 @@ from acausal.assembly.numeric import evaluate, push_forward
 from acausal.simulation.case import Case
 from acausal.simulation.integrator import LENGTH, START, Problem
 from acausal.simulation.plan import Plan
-from acausal.simulation.stepper import CHUNK, MAX_STEPS, Chunk, Stepper
+from acausal.simulation.stepper import CHUNK, MAX_STEPS, Chunk, Leg, Stepper
 
 MAX_DEPTH = 5
 MAX_DEEP_FAILURES = 10
@@ -49,10 +49,11 @@ class Marcher:
         )
         self.solver = case.solver or ("rosenbrock" if simulator.dae.loops else "erk")
         self.native = False
-        self._hoisted = evaluate(self.problem.parameters, p[0], case.origin)[0][None]
+        self.hoisted = evaluate(self.problem.parameters, p[0], case.origin)[0][None]
         if len(p) > 1:
             seeds = push_forward(self.problem.parameters, [p[0], case.origin], [p[1:], None])[0]
-            self._hoisted = np.r_[self._hoisted, seeds]
+            self.hoisted = np.r_[self.hoisted, seeds]
+        self.legs: list[Leg] = []  # What was integrated, for a reverse sweep.
         self._deep_failures = 0
 
     def _stepper(self) -> Stepper:
@@ -71,12 +72,14 @@ class Marcher:
         while k < total and not (hybrid.has_events and node.y[0, hybrid.status]):
             controls = plan.controls[k : k + CHUNK]
             left = (total - k) / CHUNK
-            chunk, self.native = self._stepper().advance(
-                node.y, node.z, self._hoisted, controls, self.case.native, left
-            )
+            leg = Leg(self.solver, node.y, node.z, controls)
+            chunk, self.native = self._stepper().advance(leg, self.hoisted, self.case.native, left)
             missed = bool(chunk.missed.any())
             done = int(chunk.missed.argmax()) if missed else len(chunk.y)
             if done:
+                self.legs.append(
+                    leg._replace(y=node.y[:1].copy(), z=node.z[:1].copy(), controls=controls[:done])
+                )
                 chunk = Chunk(*(array[:done] for array in chunk._replace(q=chunk.q + node.q)))
                 yield k, node, chunk
                 k, node = k + done, Node(plan.ends[k + done - 1], chunk.y[-1], chunk.z[-1], chunk.q[-1])

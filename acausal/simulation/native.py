@@ -11,11 +11,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import cast
 
 import casadi
 
+from acausal.errors import SimulationError
 from acausal.simulation import cache
 from acausal.simulation.source import tuned
 
@@ -48,7 +51,7 @@ class Build:
         self.failure = ""
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
-        generator = casadi.CodeGenerator("native", {"verbose": False, "avoid_stack": False})
+        generator = casadi.CodeGenerator("native", {"verbose": False})
         for function in functions:
             generator.add(function)
         self._source = generator.dump()
@@ -66,7 +69,7 @@ class Build:
     def start(self) -> None:
         with self._lock:
             if not (self.loaded or self.failure or self._thread and self._thread.is_alive()):
-                self._thread = threading.Thread(target=self._compile, daemon=True)
+                self._thread = threading.Thread(target=self._compile, args=[tuned(self._source)], daemon=True)
                 self._thread.start()
 
     def wait(self) -> None:
@@ -77,7 +80,7 @@ class Build:
     def _load(self, library: Path) -> None:
         self.loaded = [casadi.external(function.name(), str(library)) for function in self.functions]
 
-    def _compile(self) -> None:
+    def _compile(self, code: str) -> None:
         command = compiler()
         if command is None:
             self.failure = "no C compiler was found. Install gcc or clang, or name one in $CC"
@@ -85,7 +88,7 @@ class Build:
         try:
             with tempfile.TemporaryDirectory(prefix="acausal-", ignore_cleanup_errors=True) as folder:
                 source, library = Path(folder, "native.c"), Path(folder, f"{self._key}.so")
-                source.write_text(tuned(self._source))
+                source.write_text(code)
                 if complaint := _run([*command, *_FLAGS, str(source), "-o", str(library), "-lm"]):
                     self.failure = f"{command[0]} failed: {complaint}"
                     return
@@ -93,6 +96,47 @@ class Build:
                 cache.store(self._key, library)
         except (OSError, RuntimeError) as error:
             self.failure = f"the compiled code could not be built or loaded: {error}"
+
+
+class Accelerated:
+    """Functions that run interpreted until compiling them pays, and natively once that is done.
+
+    `size` is about their number of operations.
+    """
+
+    def __init__(self, functions: Sequence[casadi.Function], size: int) -> None:
+        self._functions, self._build = functions, cast("Build | None", None)
+        self._to_look = 0.03 + size / 40_000  # Seconds: finding a cached build means generating its source.
+        self._spent = self._last = 0.0
+
+    @contextlib.contextmanager
+    def chosen(
+        self, native: bool | None, calls_left: float
+    ) -> Iterator[tuple[Sequence[casadi.Function], bool]]:
+        """The functions for one use, and whether they are native."""
+        if native is not False and (loaded := self._loaded(bool(native), calls_left)):
+            yield loaded, True
+            return
+        began = time.perf_counter()
+        yield self._functions, False
+        self._last = time.perf_counter() - began
+        self._spent += self._last
+
+    def _loaded(self, wait: bool, calls_left: float) -> list[casadi.Function] | None:
+        at_stake = self._spent + self._last * calls_left
+        if self._build is None and (wait or at_stake > self._to_look):
+            self._build = Build(self._functions)
+        if self._build is None:
+            return None
+        if wait:
+            self._build.wait()
+            if not self._build.loaded:
+                raise SimulationError(
+                    f"native=True, but {self._build.failure}. Leave native out to run interpreted."
+                )
+        elif at_stake > 0.25 * self._build.seconds:
+            self._build.start()
+        return self._build.loaded
 
 
 def _run(command: list[str]) -> str:

@@ -71,6 +71,10 @@ class Plan:
     ends: np.ndarray
     outputs: np.ndarray
 
+    @property
+    def first_length(self) -> float:
+        return float(self.controls[0, LENGTH]) if len(self.ends) else 1.0
+
     @classmethod
     def through(cls, edges: np.ndarray, settles: np.ndarray, outputs: np.ndarray, signals: Signals) -> "Plan":
         """Intervals between distinct `edges`, and one of no length at each of `settles`."""

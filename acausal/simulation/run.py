@@ -17,7 +17,7 @@ from acausal.simulation.integrator import LENGTH, SETTLE
 from acausal.simulation.march import Marcher, Node, Stalled
 from acausal.simulation.progress import Progress
 from acausal.simulation.simulator import building
-from acausal.simulation.stepper import Chunk, resting_controls
+from acausal.simulation.stepper import Chunk, Leg, resting_controls
 
 
 class Passage(NamedTuple):
@@ -40,6 +40,7 @@ class Trajectory:
     q: np.ndarray
     passages: list[Passage] = field(default_factory=list)
     due: list[int] = field(default_factory=list)  # The outputs at whose very time something switches.
+    legs: list[Leg] = field(default_factory=list)
     stopped: bool = False
     solver: str = ""
     native: bool = False
@@ -67,7 +68,7 @@ class _Run:
     def __init__(self, case: Case, integrands: tuple[str, Sequence[SX]] | None) -> None:
         self.case, self.hybrid, self.plan = case, case.simulator.hybrid, case.plan()
         self.directions, count = len(case.varied), len(case.times)
-        length = float(self.plan.controls[0, LENGTH]) if len(self.plan.ends) else 1.0
+        length = self.plan.first_length
         started = case.started(length)
         self.p, y, z = self._beginning(started, length)
         node = Node(0.0, y, z, np.zeros((len(y), len(integrands[1]) if integrands else 0)))
@@ -96,7 +97,7 @@ class _Run:
             trajectory.error = failure.stalled(case, stalled)
         except _Jumped as jump:
             trajectory.error = failure.jump(case, *jump.args)
-        trajectory.solver, trajectory.native = marcher.solver, marcher.native
+        trajectory.solver, trajectory.native, trajectory.legs = marcher.solver, marcher.native, marcher.legs
         for name in ("times", "elapsed", "y", "z", "q"):
             setattr(trajectory, name, getattr(trajectory, name)[: self.kept])
 

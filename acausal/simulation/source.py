@@ -11,8 +11,8 @@ _PIECE = 400
 _MAX_UNROLLED = 600
 _GENERAL = "casadi_qr(rp->sp_iter,", "casadi_qr_solve(v, nrhs, tr, rp->sp_iter_v,"
 _RARE = re.compile(
-    r"^(/\* (?:(?:fwd|adj)\d+_)*(?:dae|alg|alg_jac|z_consistent|jumpF|transition|unpack|settle|round|jump|newton)"
-    r":[^\n]*\n)static int",
+    r"^(/\* (?:(?:fwd|adj)\d+_)*"
+    r"(?:(?:(?:fwd|adj)\d+_){2}dae|jumpF|transition|unpack|settle|round|jump|newton):[^\n]*\n)static int",
     re.MULTILINE,
 )
 _UNOPTIMISED = """#if defined(__clang__)
@@ -38,16 +38,19 @@ def unroll_factorisation(source: str) -> str:
         if not found:
             return source
         arrays.append([int(number) for number in found[1].split(",")])
-    pattern, *theirs = [*map(casadi.Sparsity.compressed, arrays[:3]), *arrays[3:]]
-    if theirs[0].nnz() + theirs[1].nnz() > _MAX_UNROLLED or not all(map(source.count, _GENERAL)):
+    pattern, v_pattern, r_pattern = map(casadi.Sparsity.compressed, arrays[:3])
+    if v_pattern.nnz() + r_pattern.nnz() > _MAX_UNROLLED or not all(map(source.count, _GENERAL)):
         return source
     with building:
         matrix, right = SX.sym("a", pattern), SX.sym("b", pattern.size1())
         v, r, beta, rows, columns = casadi.qr_sparse(matrix, True)
-        if [v.sparsity(), r.sparsity(), list(rows), list(columns)] != theirs:
+        if [v.sparsity(), r.sparsity(), list(rows), list(columns)] != [v_pattern, r_pattern, *arrays[3:]]:
             return source
         factors = [SX.sym("v", v.sparsity()), SX.sym("r", r.sparsity()), SX.sym("beta", beta.numel())]
-        solutions = [casadi.qr_solve(right, *factors, rows, columns, tr) for tr in (False, True)]
+        solutions = [
+            casadi.qr_solve(right, factors[0], factors[1], factors[2], rows, columns, tr)
+            for tr in (False, True)
+        ]
         code = _as_c("unrolled_qr", [matrix], [v, r, beta])
         code += "".join(_as_c(f"unrolled_solve{k}", [right, *factors], [x]) for k, x in enumerate(solutions))
     factorise = """{
@@ -81,7 +84,7 @@ def _as_c(name: str, inputs: list[SX], outputs: list[SX]) -> str:
 
 _STRAIGHT = re.compile(
     r"^(static int (casadi_f\d+)\([^\n]*\) \{\n)(?:  casadi_real a[^;]*;\n)++"
-    rf"((?:  [^\n]*;\n){{{3 * _PIECE},}}?)  return 0;\n\}}\n",
+    rf"((?:  [^\n]*;\n){{{8 * _PIECE},}}?)  return 0;\n\}}\n",
     re.MULTILINE,
 )
 

@@ -1,6 +1,6 @@
 """Integrates one chunk of intervals at a time, interpreted or in native code."""
 
-import time
+import functools
 from typing import NamedTuple
 
 import casadi
@@ -9,13 +9,23 @@ import numpy as np
 from acausal.assembly.numeric import call
 from acausal.errors import SimulationError
 from acausal.simulation.integrator import INDEX, LENGTH, SETTLE, SIGNALS, START, Problem
-from acausal.simulation.native import Build
+from acausal.simulation.native import Accelerated
+from acausal.simulation.simulator import building
 
 CHUNK = 128
 MAX_STEPS = {"erk": 40, "rosenbrock": 2000}
 """For one interval. A model on which the explicit method needs more is treated as stiff."""
 MAX_EVENTS = 5000
-_SMALL = 20_000  # Below this many operations, looking for a cached build costs next to nothing.
+_TAPE_NUMBERS = 4_000_000
+
+
+class Leg(NamedTuple):
+    """Up to CHUNK intervals, with the state at their start and the method for them."""
+
+    solver: str
+    y: np.ndarray
+    z: np.ndarray
+    controls: np.ndarray
 
 
 class Chunk(NamedTuple):
@@ -35,71 +45,75 @@ class Stepper:
     def __init__(
         self, problem: Problem, solver: str, tolerance: float, directions: int, max_steps: int
     ) -> None:
-        self.problem, self.rows = problem, 1 + directions
+        self.problem = problem
         options = {"nfwd": directions, "max_num_steps": max_steps, "max_events": MAX_EVENTS}
-        self.functions = [problem.integrator(solver, tolerance, CHUNK, **options)]
+        functions = [problem.integrator(solver, tolerance, CHUNK, **options)]
         if problem.guard is not None:
-            repeated = [False, False, False, True, False]
-            self.functions.append(problem.guard.map(CHUNK, repeated, [False]).wrap())
-        self._build: Build | None = None
-        self._spent, self._last = 0.0, 0.0
+            functions.append(problem.guard.map(CHUNK, [False, False, False, True, False], [False]).wrap())
+        self._functions = Accelerated(functions, problem.dae.n_instructions() * (1 + directions))
 
-    def _chosen(self, native: bool | None, chunks_left: float) -> list[casadi.Function] | None:
-        """The native functions if they are wanted and ready. Starts their build once that would pay."""
-        if native is False:
-            return None
-        at_stake = self._spent + self._last * chunks_left
-        size = self.problem.dae.n_instructions() * self.rows
-        if self._build is None and (native or at_stake > 0.03 + size / _SMALL * 0.5):
-            self._build = Build(self.functions)
-        if self._build is None:
-            return None
-        if native:
-            self._build.wait()
-            if not self._build.loaded:
-                raise SimulationError(
-                    f"native=True, but {self._build.failure}. Leave native out to run interpreted."
-                )
-        elif at_stake > 0.5 * self._build.seconds:
-            self._build.start()
-        return self._build.loaded
-
-    def advance(
-        self,
-        y: np.ndarray,
-        z: np.ndarray,
-        p: np.ndarray,
-        controls: np.ndarray,
-        native: bool | None,
-        chunks_left: float,
-    ) -> tuple[Chunk, bool]:
-        """Integrate over up to CHUNK intervals, and tell whether native code did it."""
-        problem, count, size = self.problem, len(controls), self.problem.hybrid.size
-        loaded = self._chosen(native, chunks_left)
-        integrate, *guard = loaded or self.functions
-        began = time.perf_counter()
-        u = np.zeros((CHUNK, self.rows, controls.shape[1]))
-        u[:count, 0] = controls
-        u[count:, 0] = resting_controls(controls[-1])
-        u[:, 0, INDEX] = np.arange(CHUNK)
-        x0 = np.zeros((self.rows, problem.size))
-        x0[:, :size] = y / problem.y_scale[:size]
-        xs, zs, qs = (
-            np.full((CHUNK, self.rows, n), np.nan) for n in (problem.size, z.shape[1], problem.quadratures)
-        )
-        call(integrate, [x0, z / problem.z_scale, p, u], [xs, zs, qs])
+    def advance(self, leg: Leg, p: np.ndarray, native: bool | None, chunks_left: float) -> tuple[Chunk, bool]:
+        """Integrate over a leg, and tell whether native code did it."""
+        problem, count, size = self.problem, len(leg.controls), self.problem.hybrid.size
+        x0, z0, u = _arguments(problem, leg)
+        widths = problem.size, z0.shape[1], problem.quadratures
+        xs, zs, qs = (np.full((CHUNK, len(x0), width), np.nan) for width in widths)
+        least = np.ones((CHUNK, 2))
+        with self._functions.chosen(native, chunks_left) as ((integrate, *guard), compiled):
+            call(integrate, [x0, z0, p, u], [xs, zs, qs])
+            if guard:
+                call(guard[0], [np.arange(1.0, CHUNK + 1), xs[:, 0], zs[:, 0], p[0], u[:, 0]], [least])
         finite = np.isfinite(xs[:count, 0]).all(axis=1) & np.isfinite(zs[:count, 0]).all(axis=1)
         done = count if finite.all() else int(finite.argmin())
-        least = np.ones((CHUNK, 2))
-        if guard:
-            call(guard[0], [np.arange(1.0, CHUNK + 1), xs[:, 0], zs[:, 0], p[0], u[:, 0]], [least])
-        if not loaded:
-            self._last = time.perf_counter() - began
-            self._spent += self._last
-        scaled = xs[:done, :, :size] * problem.y_scale[:size], zs[:done] * problem.z_scale
+        y, z = xs[:done, :, :size] * problem.y_scale[:size], zs[:done] * problem.z_scale
         return Chunk(
-            *scaled, qs[:done, :, : problem.integrands], least[:done, 0] < 0, least[:done, 1] < 0
-        ), bool(loaded)
+            y, z, qs[:done, :, : problem.integrands], least[:done, 0] < 0, least[:done, 1] < 0
+        ), compiled
+
+
+class BackStepper:
+    """Carries an adjoint back through a leg, which it integrates again with a tape of the steps."""
+
+    def __init__(self, problem: Problem, solver: str, tolerance: float) -> None:
+        self.problem = problem
+        options = {"nadj": 1, "max_num_steps": MAX_STEPS["rosenbrock"], "max_events": MAX_EVENTS}
+        self._integrator = functools.partial(problem.integrator, solver, tolerance, CHUNK, **options)
+        taped = self._integrator(max_tape_steps=max(2 * CHUNK, min(4096, _TAPE_NUMBERS // problem.size)))
+        self._functions = Accelerated([taped], 4 * problem.dae.n_instructions())
+
+    @functools.cached_property
+    def _unbounded(self) -> casadi.Function:
+        with building:
+            return self._integrator()
+
+    def retreat(
+        self, leg: Leg, p: np.ndarray, adjoint: np.ndarray, native: bool | None, chunks_left: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """From the adjoint of y at the leg's end, those of y at its start and of p."""
+        problem, size = self.problem, len(adjoint)
+        x0, z0, u = _arguments(problem, leg)
+        seeds = np.zeros((CHUNK, problem.size))
+        seeds[len(leg.controls) - 1, :size] = adjoint * problem.y_scale[:size]
+        of_x, of_p = np.full(problem.size, np.nan), np.full(len(p), np.nan)
+        arguments, results = [x0, z0, p, u, seeds], [None, None, None, of_x, None, of_p]
+        with self._functions.chosen(native, chunks_left) as ((integrate,), _):
+            worked = call(integrate, arguments, results)
+        if not (worked or call(self._unbounded, arguments, results)):
+            raise SimulationError(f"The gradient failed after {leg.controls[0, START]:.9g} s of the run.")
+        return of_x[:size] / problem.y_scale[:size], of_p
+
+
+def _arguments(problem: Problem, leg: Leg) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The integrator's x0, z0 and u. Intervals of no length fill the chunk."""
+    (rows, size), count = leg.y.shape, len(leg.controls)
+    u = np.zeros((CHUNK, rows, leg.controls.shape[1]))
+    u[:count, 0] = leg.controls
+    if count < CHUNK:
+        u[count:, 0] = resting_controls(leg.controls[-1])
+    u[:, 0, INDEX] = np.arange(CHUNK)
+    x0 = np.zeros((rows, problem.size))
+    x0[:, :size] = leg.y / problem.y_scale[:size]
+    return x0, leg.z / problem.z_scale, u
 
 
 def resting_controls(last: np.ndarray) -> np.ndarray:

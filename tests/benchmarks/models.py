@@ -1,6 +1,7 @@
 """The models of Bench.mo, rebuilt from components. `CASES` holds each one's runs and reference columns."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import casadi
@@ -298,3 +299,11 @@ CASES = {
     "Chain1000": _chain(1000, 500),
     "Chain5000": _chain(5000, 500),
 }
+
+
+def reference(name):
+    """OpenModelica's trajectories at tolerance 1e-10, by path."""
+    file = Path(__file__).parent / "modelica" / "reference" / f"{name}.csv"
+    header, *rows = file.read_text().splitlines()
+    columns = dict(zip(header.split(","), np.loadtxt(rows, delimiter=",").T, strict=True))
+    return {path: columns[column] for column, path in CASES[name].columns.items()}

@@ -1,0 +1,142 @@
+"""Native code and its cache: the same results, and a working run whatever goes wrong."""
+
+import os
+import signal
+import subprocess
+import sys
+import time as clock
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from acausal import Series, SimulationError, assemble
+from acausal.simulation import cache, progress
+from acausal.simulation.native import compiler
+from tests.acausal.parts import Drag, Force, Mass, rig
+from tests.benchmarks.models import CASES, Chain
+
+pytestmark = pytest.mark.skipif(not compiler(), reason="no C compiler")
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("ACAUSAL_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def pushed():
+    return assemble(
+        rig("body.port push.port drag.port", body=Mass(), push=Force(force=1500), drag=Drag(area=0))
+    )
+
+
+def speed(**options):
+    return pushed().simulate(2, **options)["body.speed"][-1]
+
+
+def python(code):
+    script = f"from tests.acausal.test_native import *\n{code}"
+    return subprocess.Popen(
+        [sys.executable, "-c", script], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+
+
+@pytest.mark.parametrize("case", ["HardStop", "long functions"])
+def test_native_and_interpreted_agree(case):
+    model = assemble(CASES[case].system() if case in CASES else Chain(count=300))
+    frames = [model.simulate(2, native=native).to_dataframe().to_numpy() for native in (False, True)]
+    assert frames[1] == approx(frames[0], rel=1e-9, abs=1e-9)
+
+
+def test_one_build_serves_all_values_grids_and_data(folder):
+    model = pushed()
+    model.simulate(1, native=True)
+    changed = model.simulate(
+        np.linspace(5, 7, 3333),
+        parameters={"body.mass": 500},
+        start={"body.speed": 1},
+        inputs={"push.force": Series([5, 7], [0, 1000])},
+        native=True,
+    )
+    assert changed["body.speed"][-1] == approx(3)
+    assert len(list(folder.iterdir())) == 1
+
+
+def test_a_cached_build_needs_no_compiler_and_a_damaged_one_is_rebuilt(folder, monkeypatch):
+    assert python("speed(native=True)").wait() == 0
+    (library,) = folder.iterdir()
+    intact = library.read_bytes()
+    library.write_bytes(intact[: len(intact) // 2])
+    assert speed(native=True) == approx(2)
+    assert [len(file.read_bytes()) for file in folder.iterdir()] == [len(intact)]
+    monkeypatch.setenv("CC", "no-such-compiler")
+    assert speed(native=True) == approx(2)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"), [("no-such-compiler", "no C compiler"), ("false", "false failed")]
+)
+def test_without_a_working_compiler(command, message, folder, monkeypatch):
+    monkeypatch.setenv("CC", command)
+    model = pushed()
+    assert model.simulate(np.linspace(0, 2, 100_000))["body.speed"][-1] == approx(2)
+    with pytest.raises(SimulationError, match=message):
+        model.simulate(2, native=True)
+
+
+def test_a_cache_that_cannot_be_written(folder):
+    folder.write_text("a file in the folder's place")
+    assert speed(native=True) == approx(2)
+
+
+def test_the_cache_is_bounded(folder, monkeypatch):
+    speed(native=True)
+    (first,) = folder.iterdir()
+    os.utime(first, (0, 0))
+    monkeypatch.setattr(cache, "MAX_BYTES", 1.5 * first.stat().st_size)
+    speed(native=True, tolerance=1e-4)
+    assert len(list(folder.iterdir())) == 1 and not first.exists()
+
+
+def test_processes_and_threads_build_at_once(folder):
+    processes = [python("print(round(speed(native=True), 6))") for _ in range(2)]
+    model = pushed()
+    with ThreadPoolExecutor(4) as pool:
+        runs = pool.map(
+            lambda m: model.simulate(2, parameters={"body.mass": m}, native=True), range(100, 900, 100)
+        )
+        assert [run["body.speed"][-1] for run in runs] == approx([3000 / m for m in range(100, 900, 100)])
+    assert [process.communicate() for process in processes] == [("2.0\n", "")] * 2
+
+
+def test_repeated_runs_turn_native_by_themselves(folder):
+    model, deadline = pushed(), clock.monotonic() + 120
+    while not model.simulate(2).native:
+        assert clock.monotonic() < deadline
+    assert list(folder.iterdir())
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_ctrl_c(native):
+    process = python(
+        f"model = assemble(Chain(count=20)); model.simulate(1, native={native})\n"
+        f"try: print(flush=True); model.simulate(np.arange(0, 2e5), native={native}, tolerance=1e-6)\n"
+        "except KeyboardInterrupt: print(model.simulate(1).time[-1])"
+    )
+    process.stdout.readline()
+    clock.sleep(0.5)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=60) == ("1.0\n", "")
+
+
+def test_progress_shows_on_a_terminal(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "DELAY", 0)
+    speed()
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(progress, "_watched", lambda: True)
+    speed()
+    assert "of 2 s" in capsys.readouterr().err
