@@ -46,7 +46,7 @@ def open_sheet(source: Any, sheet: str | int | None = None) -> Sheet:
     except (TypeError, ValueError):
         raise DataError(
             "A log is a file's path, a data frame, a dictionary of columns, a pair (time, speed) or a "
-            f"matrix, with a flat list of numbers in each column. This {type(source).__name__} is none of them."
+            f"matrix, with a flat list in each column. This {type(source).__name__} is none of them."
         ) from None
     return from_columns("The data", columns)
 

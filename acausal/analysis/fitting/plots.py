@@ -1,0 +1,39 @@
+"""Measured against fitted values. matplotlib loads on first use."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from acausal.analysis.fitting.runs import Samples
+
+_MOST_NAMED = 12
+
+
+def plot_runs(
+    runs: Sequence[Samples], fitted: Sequence[Mapping[str, np.ndarray]], units: Mapping[str, str]
+) -> Any:
+    """A column for each signal, with the residuals in the second row."""
+    import matplotlib.pyplot as plt
+
+    size = 2 + 5 * len(units), 5.5
+    figure, axes = plt.subplots(
+        2, len(units), sharex=True, squeeze=False, figsize=size, layout="constrained", height_ratios=[2, 1]
+    )
+    handles = {}
+    for (path, unit), (top, bottom) in zip(units.items(), axes.T, strict=True):
+        for k, (run, curves) in enumerate(zip(runs, fitted, strict=True)):
+            if path in curves:
+                time, measured = run.time - run.time[0], run.values[run.paths.index(path)]
+                top.plot(time, measured, ".", color=f"C{k}", markersize=3, alpha=0.3)
+                handles[k] = top.plot(time, curves[path], color=f"C{k}", linewidth=1)[0]
+                bottom.plot(time, measured - curves[path], ".", color=f"C{k}", markersize=2)
+        top.set(title=path.replace("$", r"\$"), ylabel=unit or "1")
+        bottom.set(xlabel="time in the run (s)", ylabel="measured − fitted")
+        bottom.axhline(0, color="black", linewidth=0.8)
+        for panel in (top, bottom):
+            panel.grid(visible=True, alpha=0.3)
+    if 1 < len(runs) <= _MOST_NAMED:
+        names = [runs[k].name.replace("$", r"\$") for k in handles]
+        figure.legend(list(handles.values()), names, loc="outside right upper", frameon=False)
+    return axes

@@ -1,0 +1,88 @@
+"""What the model predicts for one run, with derivatives by that run's unknowns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from acausal.analysis.fitting.runs import Run, Samples
+from acausal.analysis.fitting.unknowns import Unknown
+from acausal.analysis.fitting.unswitched import Unswitched
+from acausal.errors import SimulationError
+from acausal.simulation import outputs
+from acausal.simulation.case import Case, prepare
+from acausal.simulation.run import run as simulate
+from acausal.simulation.simulator import Simulator, building
+
+
+class Predictor:
+    """`columns` are the positions, among all unknowns, of those that this run depends on."""
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        run: Run,
+        samples: Samples,
+        unknowns: Sequence[Unknown],
+        number: int,
+        settings: Mapping[str, Any],
+    ) -> None:
+        self.samples, self._simulator, self._run, self._settings = samples, simulator, run, settings
+        self.columns = np.array([i for i, u in enumerate(unknowns) if u.run in (None, number)])
+        self._unknowns = [unknowns[i] for i in self.columns]
+        case = self.case(np.array([u.guess for u in unknowns]))
+        with building:
+            self._unswitched = Unswitched.of(case, samples.paths)
+        self._constants = np.r_[case.choice.given, case.start_numbers, case.origin]
+        self._places = case.directions().argmax(axis=1)
+        flat = simulator.dae.flat
+        self._constrained = bool(flat.checks or case.choice.follows.any())
+
+    def arguments(self, x: np.ndarray) -> dict[str, Any]:
+        """`parameters`, `start` and `inputs` for the unknowns `x`."""
+        run, fitted = self._run, list(zip(self._unknowns, x[self.columns].tolist(), strict=True))
+        keys = {u.key for u in self._unknowns}
+        found = {
+            name: {path: value for path, value in (getattr(run, name) or {}).items() if path not in keys}
+            for name in ("parameters", "start", "inputs")
+        }
+        for unknown, value in fitted:
+            found["start" if unknown.is_start else "parameters"][unknown.path] = value
+        return found
+
+    def case(self, x: np.ndarray) -> Case:
+        varied = [u.path for u in self._unknowns]
+        return prepare(
+            self._simulator, self.samples.time, varied=varied, **self.arguments(x), **self._settings
+        )
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """(1 + unknowns) x signal x time. After a stop condition, the last values hold."""
+        if self._unswitched:
+            constants = self._constants.copy()
+            constants[self._places] = x[self.columns]
+            if self._constrained:
+                self.case(x)  # refuses values that break a requirement or a derived parameter's range
+            if (found := self._unswitched(constants)) is not None:
+                return found
+        trajectory, paths = simulate(self.case(x)), self.samples.paths
+        if trajectory.error:
+            raise trajectory.error
+        dae = trajectory.case.simulator.dae
+
+        def expressions() -> Any:
+            return dae.expressions(list(paths))
+
+        rows = [outputs.values(trajectory, paths, expressions)]
+        rows += [outputs.derivatives(trajectory, paths, expressions, k) for k in range(len(self.columns))]
+        held = np.minimum(np.arange(len(self.samples.time)), len(trajectory.times) - 1)
+        found = np.where(self.samples.weights > 0, np.transpose(rows, (0, 2, 1))[:, :, held], 0)
+        for row, signal, i in np.argwhere(~np.isfinite(found))[:1]:
+            what = (
+                f"the derivative of {paths[signal]} by {self._unknowns[row - 1].path}"
+                if row
+                else paths[signal]
+            )
+            raise SimulationError(f"At {self.samples.time[i]:g} s, {what} is not finite.")
+        found[0] = np.transpose(rows[0])[:, held]
+        return found

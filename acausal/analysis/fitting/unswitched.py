@@ -1,0 +1,153 @@
+"""Integrates a run in which nothing switches, with its derivatives, as one plain ODE.
+
+A fit repeats each run many times. Where friction keeps sliding and there are no other events, it needs
+none of the machinery for modes, and only the states that the measurements depend on. Whether friction
+did keep sliding is checked at every evaluation.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import casadi
+import numpy as np
+from casadi import SX
+
+from acausal.assembly.numeric import evaluate
+from acausal.language.expressions import column, dependencies, replace
+from acausal.simulation.case import Case
+from acausal.simulation.integrator import ABSOLUTE, START
+from acausal.simulation.start import StartProblem
+from acausal.simulation.stepper import MAX_STEPS
+
+_MOST_OPERATIONS = 3000  # Beyond this, the simulator's native code wins.
+_LONGEST_STEP = 1 / 8  # of the run
+
+
+class _Functions(NamedTuple):
+    """The state holds the states, then their derivatives by each unknown. `c` is what is constant in a run:
+    the given parameters, the start values and the start time. `u` is an interval's start and signals."""
+
+    begin: casadi.Function  # (c, u) -> state, friction modes
+    ode: casadi.Function
+    read: casadi.Function  # (elapsed, state, c and modes, u) -> outputs with derivatives, sliding speeds
+    matrix: np.ndarray | None  # `read` as a product with the state, if that is all it does
+    timed: bool
+
+
+def _needed(ode: SX, x: SX, wanted: SX) -> list[int]:
+    needs, found = dependencies(ode, x), set[int]()
+    waiting = [i for row in dependencies(wanted, x) for i in row]
+    while waiting:
+        if (i := waiting.pop()) not in found:
+            found.add(i)
+            waiting += needs[i]
+    return sorted(found)
+
+
+def _functions(case: Case, paths: Sequence[str]) -> _Functions | None:
+    simulator = case.simulator
+    dae, hybrid, table = simulator.dae, simulator.hybrid, simulator.parameters
+    if dae.loops or dae.switches or dae.events or dae.invariants or dae.flat.modes or hybrid.steady:
+        return None
+    given = {path: dae.flat.starts[path] if v is None else None for path, v in case.start.items()}
+    start = StartProblem(hybrid, None, given)  # type: ignore[arg-type]  # Only a search needs a settler.
+    if start.free or start.levels[0] or dae.contacts and casadi.depends_on(hybrid.speeds, dae.d):
+        return None
+    outputs, speeds = dae.expressions(list(paths)), hybrid.speeds
+    kept = _needed(dae.ode, dae.x, column([outputs, speeds]))
+    if not kept:
+        return None
+    count, signals = len(kept), len(dae.flat.signals)
+    numbers, origin, elapsed = SX.sym("given", dae.p.numel()), SX.sym("origin"), SX.sym("elapsed")
+    u, constants = SX.sym("u", 1 + 2 * signals), column([numbers, start.numbers, origin])
+    unknowns = constants[case.directions().argmax(axis=1).tolist()]
+    p: Any = table.function(numbers, case.choice.follows)
+    slopes = u[1 + signals :, 0]
+    w = column([u[1 : 1 + signals, 0] + slopes * (elapsed - u[0]), slopes])
+    state = SX.sym("state", count, 1 + unknowns.numel())
+    scale = casadi.DM([dae.states[i].nominal for i in kept])
+    old, new = (
+        column([dae.t, dae.x[kept], dae.p, dae.w]),
+        column([origin + elapsed, state[:, 0] * scale, p, w]),
+    )
+    rates, outputs, speeds = (replace(e, old, new) for e in (dae.ode[kept] / scale, outputs, speeds))
+
+    def with_derivatives(e: SX) -> SX:
+        by_unknowns = casadi.jacobian(e, state[:, 0]) @ state[:, 1:] + casadi.jacobian(e, unknowns)
+        return casadi.densify(casadi.vec(casadi.horzcat(e, by_unknowns)))
+
+    first = replace(start.initial(origin, p, w, start.numbers)[kept] / scale, elapsed, SX(0))
+    directions = casadi.sign(replace(speeds, column([elapsed, state[:, 0]]), column([0, first])))
+    begin = casadi.Function("begin", [constants, u], [with_derivatives(first), directions])
+    x, c, none = casadi.vec(state), column([constants, dae.d]), SX(0, 1)
+    results = [with_derivatives(rates), none, none, none]
+    ode = casadi.Function(
+        "ode", [elapsed, x, none, c, u], results, casadi.dyn_in(), casadi.dyn_out(), {"cse": True}
+    )
+    wanted = column([with_derivatives(outputs), speeds])
+    read = casadi.Function("read", [elapsed, x, c, u], [wanted])
+    gains = casadi.jacobian(wanted, x)
+    linear = gains.is_constant() and replace(wanted, x, SX.zeros(x.numel())).is_zero()
+    matrix = casadi.DM(gains).full() if linear else None
+    timed = casadi.depends_on(dae.ode[kept], dae.t)
+    return _Functions(begin, ode, read, matrix, timed) if ode.n_instructions() < _MOST_OPERATIONS else None
+
+
+class Unswitched:
+    """One run. Calling it gives (1 + unknowns) x output x time, or None if the simulator is needed."""
+
+    @classmethod
+    def of(cls, case: Case, paths: Sequence[str]) -> "Unswitched | None":
+        if case.native or case.solver == "rosenbrock":
+            return None
+        starts = tuple((path, value is None) for path, value in case.start.items())
+        key = "unswitched", tuple(paths), case.varied, starts, case.choice.follows.tobytes()
+        functions = case.simulator.kept(key, lambda: _functions(case, paths))
+        return functions and cls(case, functions, len(paths))
+
+    def __init__(self, case: Case, functions: _Functions, outputs: int) -> None:
+        self._functions, self._shape = functions, (1 + len(case.varied), outputs)
+        elapsed = case.times - case.origin
+        stepwise = functions.timed or any(series is not None for series in case.signals.series)
+        if stepwise or np.diff(elapsed).max() > elapsed[-1] / 100:
+            controls = case.plan().controls
+            grid = np.unique(np.r_[controls[:, START], elapsed])
+        else:
+            grid = elapsed[np.diff(elapsed, prepend=-1) > 0]
+        self._grid = grid
+        self._rows = slice(None) if np.array_equal(grid, elapsed) else np.searchsorted(grid, elapsed)
+        self._u = np.c_[grid, case.signals.at(grid)]
+        options: dict[str, Any] = {
+            "reltol": case.tolerance,
+            "abstol": case.tolerance * ABSOLUTE["erk"],
+            "step0": grid[-1] * _LONGEST_STEP / 2,
+            "max_step_size": grid[-1] * _LONGEST_STEP,
+            "max_num_steps": MAX_STEPS["erk"],
+            "show_eval_warnings": False,
+        }
+        self._held = self._u[:-1] if stepwise else self._u[0]
+        if not stepwise:
+            options["control_group_size"] = [len(grid) - 1]
+        self._integrate = casadi.integrator(
+            "unswitched", "erk", functions.ode, 0.0, grid[1:].tolist(), options
+        )
+        if functions.matrix is None:
+            self._read = functions.read.map(len(grid), [False, False, True, False], [False])
+
+    def __call__(self, constants: np.ndarray) -> np.ndarray | None:
+        first, modes = evaluate(self._functions.begin, constants, self._u[0])
+        if not (modes.all() and np.isfinite(first).all()):
+            return None
+        c = np.concatenate([constants, modes])
+        states = np.concatenate([first, evaluate(self._integrate, first, None, c, self._held)[0]])
+        if self._functions.matrix is None:
+            table = evaluate(self._read, self._grid, states, c, self._u)[0].reshape(len(self._grid), -1).T
+        else:
+            table = self._functions.matrix @ states.reshape(len(self._grid), -1).T
+        size = self._shape[0] * self._shape[1]
+        speeds = table[size:] * modes[:, None]
+        # Clear of zero by more than its change from one time to the next, a speed has not crossed between.
+        sliding = (np.minimum(speeds[:, 1:], speeds[:, :-1]) > np.abs(np.diff(speeds))).all()
+        if not (sliding and np.isfinite(table).all()):
+            return None
+        return table[:size, self._rows].reshape(*self._shape, -1)
