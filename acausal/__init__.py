@@ -33,6 +33,7 @@ from acausal.language.system import Part, System
 from acausal.language.table import Table
 from acausal.model import Model, assemble
 from acausal.result import Result
+from acausal.saved import load_result
 from acausal.simulation.events import Event
 
 __all__ = [
@@ -69,6 +70,7 @@ __all__ = [
     "der",
     "friction",
     "grid_cases",
+    "load_result",
     "lost",
     "no_event",
     "prefer",

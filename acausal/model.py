@@ -2,7 +2,9 @@
 
 import contextlib
 import gc
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import casadi
@@ -13,6 +15,9 @@ from acausal.assembly.flatten import flatten
 from acausal.assembly.parameters import ParameterSet
 from acausal.assembly.plain import plain_dae
 from acausal.assembly.unit_check import check_units
+from acausal.export.c_folder import export_c
+from acausal.export.fmu import export_fmu
+from acausal.export.interface import Settings
 from acausal.language.component import Component
 from acausal.result import Result
 from acausal.simulation.case import Case, prepare
@@ -136,6 +141,47 @@ class Model:
         nominal = _finished(case.varying(()))
         with building:
             return as_function(case, nominal, [outputs] if isinstance(outputs, str) else outputs)
+
+    def export_c(
+        self,
+        folder: str | os.PathLike,
+        *,
+        name: str | None = None,
+        outputs: Sequence[str] | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        start: Mapping[str, Any] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        tolerance: float = 1e-6,
+    ) -> Path:
+        """Write the model as C99 with an example `main.c`, and return the header's path.
+
+        `name`, by default the folder's, begins every file and C name. `outputs` are by default all
+        variables. The rest is as in `simulate`, and sets the defaults. Inputs that are open or numbers
+        become inputs in C; series and expressions are built in.
+        """
+        settings = Settings(outputs, parameters, start, inputs, tolerance)
+        return export_c(self._simulator, folder, name, settings)
+
+    def export_fmu(
+        self,
+        path: str | os.PathLike,
+        *,
+        name: str | None = None,
+        outputs: Sequence[str] | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        start: Mapping[str, Any] | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        tolerance: float = 1e-6,
+        stop_time: Any = None,
+        binary: bool = True,
+    ) -> Path:
+        """Write an FMI 3.0 unit for model exchange and co-simulation, and return its path.
+
+        The arguments are those of `export_c`. Every variable can be read, and `outputs` are by default the
+        states and the top level's variables. Without `binary` it holds only sources, and needs no compiler.
+        """
+        settings = Settings(outputs, parameters, start, inputs, tolerance)
+        return export_fmu(self._simulator, path, name, settings, stop_time, binary)
 
     def __repr__(self) -> str:
         dae = self._simulator.dae

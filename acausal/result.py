@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from acausal.errors import ModelError, near_matches
+from acausal.export.parquet import write_record
+from acausal.export.record import Record, record_run
 from acausal.files import replacing
 from acausal.language.units import convert
 from acausal.simulation import outputs
@@ -34,6 +36,10 @@ class Result:
     @property
     def _dae(self) -> Any:
         return self._case.simulator.dae
+
+    @property
+    def _states(self) -> list[str]:
+        return [state.path for state in self._dae.states]
 
     @property
     def time(self) -> np.ndarray:
@@ -125,7 +131,7 @@ class Result:
 
     def plot(self, *paths: str, axes: Any = None) -> Any:
         """Plot quantities against time, by default the first states. Returns the matplotlib axes."""
-        chosen = list(paths) or [state.path for state in self._dae.states][:_PLOTTED] or self.paths[:_PLOTTED]
+        chosen = list(paths) or self._states[:_PLOTTED] or self.paths[:_PLOTTED]
         columns = self._columns(chosen).T
         return plot_lines(
             self.time, {p: (v, self.unit(p)) for p, v in zip(chosen, columns, strict=True)}, axes
@@ -156,7 +162,15 @@ class Result:
             writer.writerow(["time", *names])
             writer.writerows(row.tolist() for row in table)
 
+    def save(self, file: str | os.PathLike, paths: Sequence[str] | None = None) -> None:
+        """Write a Parquet file for `load_result` and other tools: the paths, by default all, with their
+        units and derivatives, the parameter values and the events."""
+        write_record(file, self._record(self._chosen(paths)))
+
+    def _record(self, paths: list[str]) -> Record:
+        return record_run(self._trajectory, paths, self.parameters, self.events)
+
     def __repr__(self) -> str:
-        times = self._trajectory.times
+        times = self.time
         span = f" from {times[0]:g} to {times[-1]:g} s" if len(times) else ""
         return f"<Result: {len(times)} points{span}{', stopped' * self.stopped}>"

@@ -245,7 +245,10 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
             for k in range(max(v.order, 1))
         ),
         continuous=tuple(
-            (derivative_path(v.path, k), v.chain[k]) for v in reduced.variables for k in range(v.order)
+            (derivative_path(v.path, k), v.chain[k])
+            for v in reduced.variables
+            for k in range(v.order)
+            if v.chain[k + 1].element_hash() in used  # a parameter at zero can take a der() away
         ),
         definitions=(*solved.definitions, *friction.definitions),
         defined=defined,

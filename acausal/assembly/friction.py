@@ -99,7 +99,7 @@ def _through_loops(accelerations: SX, forces: SX, loops: Sequence[Loop]) -> list
 def _opened(
     result: Contacts, friction: Friction, limits: list[tuple[SX, list[int]]], members: list[int]
 ) -> list[SX]:
-    """The four limits, clipped. One that depends on its own group's forces becomes a loop unknown."""
+    """The four limits. One that depends on its own group's forces becomes a loop unknown."""
     done: dict[int, SX] = {}
     for limit, needs in limits:
         if limit.element_hash() not in done:
@@ -107,7 +107,7 @@ def _opened(
             if set(needs) & set(members):
                 value = SX.sym(f"{friction.path}.limit")
                 result.loops.append(Loop(value, value - limit, value.name(), 0.0, 1.0, str(friction.origin)))
-            done[limit.element_hash()] = casadi.if_else(value < 0, 0, value)
+            done[limit.element_hash()] = value
     forward, backward, *static = (done[limit.element_hash()] for limit, _ in limits)
     return [
         forward,

@@ -145,8 +145,11 @@ class EquationRecorder:
         limits: dict[int, SX] = {}
         for limit in (*sliding, *static):
             if limit.element_hash() not in limits:
-                helper = limit if limit.is_leaf() else self._helper(self._fresh(f"{name}.limit"), limit)
-                limits[limit.element_hash()] = helper
+                # Clipped in an equation, so that the corner is located where the limit follows time.
+                clipped = casadi.if_else(limit < 0, 0, limit)
+                limits[limit.element_hash()] = (
+                    clipped if limit.is_constant() else self._helper(self._fresh(f"{name}.limit"), clipped)
+                )
         a, b, c, d = (limits[limit.element_hash()] for limit in (*sliding, *static))
         speed = self._helper(f"{path}.speed", speed)
         acceleration = self._helper(f"{path}.acceleration", self._next_in_chain(speed, by_user=False))

@@ -25,6 +25,9 @@ ABSOLUTE = {"erk": 0.01, "rosenbrock": 1.0}
 method's error estimate is the more cautious of the two."""
 _LOOP_SCALE = 100.0  # Loop unknowns follow from the states, so their own error control can be looser.
 
+# At an event CasADi solves the loops to a residual of 1e-14, which round-off in newtons never meets.
+_RESIDUAL_SCALE = 2.0**-23
+
 
 class Problem:
     """The DAE as the integrator takes it: scaled, with the parameters' own subexpressions computed once.
@@ -70,7 +73,7 @@ class Problem:
         pace = u[LENGTH] * running
         ode = column([pace * dae.ode / casadi.DM(self.y_scale[:nx]), SX.zeros(self.size - nx)])
         quad = column([pace * column(integrands), (pace > 0) * followed])
-        parts = [replace(casadi.densify(e), old, new) for e in (ode, dae.alg, quad, zero)]
+        parts = [replace(casadi.densify(e), old, new) for e in (ode, _RESIDUAL_SCALE * dae.alg, quad, zero)]
         self.integrands, self.quadratures = len(integrands), quad.numel()
         self.moving = nx + z.numel() + quad.numel()
 

@@ -81,16 +81,12 @@ class Build:
         self.loaded = [casadi.external(function.name(), str(library)) for function in self.functions]
 
     def _compile(self, code: str) -> None:
-        command = compiler()
-        if command is None:
-            self.failure = "no C compiler was found. Install gcc or clang, or name one in $CC"
-            return
         try:
             with tempfile.TemporaryDirectory(prefix="acausal-", ignore_cleanup_errors=True) as folder:
                 source, library = Path(folder, "native.c"), Path(folder, f"{self._key}.so")
                 source.write_text(code)
-                if complaint := _run([*command, *_FLAGS, str(source), "-o", str(library), "-lm"]):
-                    self.failure = f"{command[0]} failed: {complaint}"
+                if failure := compile_library([source], library):
+                    self.failure = failure
                     return
                 self._load(library)
                 cache.store(self._key, library)
@@ -137,6 +133,15 @@ class Accelerated:
         elif at_stake > 0.25 * self._build.seconds:
             self._build.start()
         return self._build.loaded
+
+
+def compile_library(sources: Sequence[Path], library: Path, *options: str) -> str:
+    """Build a shared library, and return why not if that fails."""
+    command = compiler()
+    if command is None:
+        return "no C compiler was found. Install gcc or clang, or name one in $CC"
+    complaint = _run([*command, *_FLAGS, *options, *map(str, sources), "-o", str(library), "-lm"])
+    return complaint and f"{command[0]} failed: {complaint}"
 
 
 def _run(command: list[str]) -> str:

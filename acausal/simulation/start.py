@@ -233,13 +233,12 @@ class StartProblem:
             options = {
                 "abstol": 1e-13,
                 "abstolStep": 1e-10,
-                "line_search": False,
                 "show_eval_warnings": False,
             }
             guess = casadi.vertcat(
                 near[self.free], z if self._with_loops else MX(0, 1), MX.zeros(multipliers.numel())
             )
-            found = casadi.rootfinder("start", "newton", system, options)(
+            found = casadi.rootfinder("start", "fast_newton", system, options)(
                 guess, casadi.vertcat(*inputs[:4], y[held, 0])
             )
             y[self.free] = found[: len(self.free)]
