@@ -30,7 +30,9 @@ class EndStops(Law[P]):
             after = casadi.if_else(sign * speed > 0, rebound, speed)
             struck = casadi.logic_and(depth >= 0, self.side == 0)
             yield when(struck, {speed: after, self.side: sign}, name=f"{name}_impact")
-            yield when(casadi.logic_and(depth < -clear, self.side == sign), {self.side: 0}, name="release")
+            yield when(
+                casadi.logic_and(depth < -clear, self.side == sign), {self.side: 0}, name=f"{name}_release"
+            )
         # A freewheel holds the body at a stop. Between the stops it overruns, and carries nothing.
         held = self.side * friction(casadi.if_else(self.side, self.side * speed, -1), (math.inf, 0))
         yield load(self.port) == held

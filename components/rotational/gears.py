@@ -33,9 +33,8 @@ class VariableGear(ratios.VariableRatio[RotationalPort]):
 class LossyGear(ratios.FixedRatio[RotationalPort]):
     """A gear that loses a share of the power, whichever side drives, and can stick under load.
 
-    The mesh loss and the drag act as dry friction on side `a` (Pelchen, Schweiger and Otter, "Modeling and
-    Simulating the Efficiency of Gearboxes and of Planetary Gearboxes", 2002). Each of the three loss
-    parameters is a number, or a table of the speed of `a`.
+    The mesh loss and the drag act as dry friction on side `a`, as in the Modelica Standard Library's
+    LossyGear. Each of the three loss parameters is a number, or a table of the speed of `a`.
     """
 
     efficiency = Parameter(above=0, max=1, description="Efficiency while a drives b")

@@ -77,8 +77,7 @@ class PID(_Limited):
     """gain x (error + its integral / integral_time + derivative_time x its rate) + feedforward, limited.
 
     The rate is filtered, and is that of the measurement alone unless `derivative_weight` is set. Against
-    wind-up, what the limits cut off is fed back into the integral (Astrom and Hagglund, "Advanced PID
-    Control", 2006, chapter 3).
+    wind-up, what the limits cut off is fed back into the integral.
     """
 
     target = Input(description="The value wanted")

@@ -37,6 +37,12 @@ def test_the_search_finds_each_package():
     assert {"rotational.Clutch", "translational.Mass", "signals.PID"} <= set(map(label, PARTS))
 
 
+def test_the_stand_drives_a_part_through_all_four_quadrants():
+    result = assemble(STANDS["rotational.Spring"]()).simulate(2.5)
+    a, b = (np.sign(result[f"part.{port}.speed"][1:]) for port in "ab")
+    assert len(set(zip(a, b, strict=True))) == 4
+
+
 @pytest.mark.parametrize("kind", PARTS, ids=label)
 def test_is_described(kind):
     assert kind.__doc__
