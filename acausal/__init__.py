@@ -1,5 +1,6 @@
 """Physical modelling on CasADi: declare components, connect them, and run the model they make."""
 
+from acausal.analysis.fitting import Fit, Run, fit
 from acausal.analysis.ranking import Ranking, rank
 from acausal.analysis.sweep import Sweep, sweep
 from acausal.analysis.sweep_cases import grid_cases, random_cases
@@ -43,6 +44,7 @@ __all__ = [
     "Equations",
     "Event",
     "Expression",
+    "Fit",
     "Flow",
     "Input",
     "Mode",
@@ -59,6 +61,7 @@ __all__ = [
     "Ranking",
     "Result",
     "RotationalPort",
+    "Run",
     "Series",
     "SimulationError",
     "Sweep",
@@ -68,6 +71,7 @@ __all__ = [
     "Variable",
     "assemble",
     "der",
+    "fit",
     "friction",
     "grid_cases",
     "load_result",

@@ -162,13 +162,18 @@ def _per_second(unit: str, order: int) -> str:
 
 
 def build_dae(
-    flat: Flat, values: np.ndarray, expressions: Mapping[str, SX] | None = None, smooth: bool = False
+    flat: Flat,
+    values: np.ndarray,
+    expressions: Mapping[str, SX] | None = None,
+    smooth: bool = False,
+    kinks: bool = False,
 ) -> Dae:
     """Run the passes for the parameters' `values`, with `expressions` of time for some inputs.
 
-    A `smooth` DAE has no friction modes and no switches; optimisers need that.
+    A `smooth` DAE has no friction modes and no switches; optimisers need that. With `kinks`, the
+    corners of continuous functions are switches too; second derivatives need that.
     """
-    switched = hold_switches(flat, values.tolist(), expressions or {}, smooth)
+    switched = hold_switches(flat, values.tolist(), expressions or {}, smooth, kinks)
     parameters = column(c.symbol for c in flat.constants)
     frozen: list[int] = []
     while True:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import casadi
+import numpy as np
 from casadi import SX
 
 from acausal.assembly.branches import with_safe_branches
@@ -23,6 +24,7 @@ from acausal.language.expressions import (
     every_node,
     operands,
     operations,
+    rate,
     rewrite,
     subtract,
     symbols_in,
@@ -63,15 +65,15 @@ class Switched:
 
 
 def hold_switches(
-    flat: Flat, values: Sequence[float], expressions: Mapping[str, SX], smooth: bool
+    flat: Flat, values: Sequence[float], expressions: Mapping[str, SX], smooth: bool, kinks: bool = False
 ) -> Switched:
-    """`expressions` replace those of inputs. A `smooth` model holds nothing."""
-    return _Holder(flat, values, smooth).run(expressions)
+    """`expressions` replace those of inputs. A `smooth` model holds nothing, and one with `kinks` every corner too."""
+    return _Holder(flat, values, smooth, kinks).run(expressions)
 
 
 class _Holder:
-    def __init__(self, flat: Flat, values: Sequence[float], smooth: bool) -> None:
-        self.flat, self.smooth = flat, smooth
+    def __init__(self, flat: Flat, values: Sequence[float], smooth: bool, kinks: bool) -> None:
+        self.flat, self.smooth, self.kinks = flat, smooth, kinks
         self.unknowns, self.lookups, self.events = list(flat.unknowns), list(flat.lookups), list(flat.events)
         self.switches: list[Switch] = []
         self.peaks: list[SX] = []
@@ -164,7 +166,11 @@ class _Holder:
                 varies = self._varies(node)
                 if operation in _PEAKS:
                     self.peaks += [node.dep(0)] if varies == "with time" else []
-                elif varies == "with time" or varies == "freely" and every:
+                elif (
+                    varies == "with time"
+                    or varies == "freely"
+                    and (every or self.kinks and operation in _KINKS)
+                ):
                     chosen.add(node.element_hash())
                 elif varies == "freely" and operation in _JUMPS:
                     doubtful.append(node)
@@ -172,7 +178,11 @@ class _Holder:
             key = origin.file, origin.line, *(float(n) if n.is_constant() else n.op() for n in graph)
             if key not in self.verdicts:
                 surfaces = [_surface(node) for node in doubtful]
-                self.verdicts[key] = jumps(expression, surfaces, self.typical, self.whole)
+                tested = expression
+                if self.kinks:  # a corner is a jump in the slope
+                    symbols = column(symbols_in(expression))
+                    tested += rate(expression, symbols, SX(np.linspace(1, 2, symbols.numel())))
+                self.verdicts[key] = jumps(tested, surfaces, self.typical, self.whole)
             for node in (node for node, jump in zip(doubtful, self.verdicts[key], strict=True) if jump):
                 inner = (n for n in every_node(node) if n.op() in _JUMPS or n.op() in _KINKS)
                 chosen.update(n.element_hash() for n in inner if self._varies(n) != "not")

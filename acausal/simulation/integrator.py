@@ -64,16 +64,18 @@ class Problem:
         old = column([dae.t, hybrid.y, dae.z, dae.w])
         new = column([point[0], y, point[2], point[4]])
 
-        running, zero, followed = SX(1), SX(0, 1), SX(0, 1)
+        running, zero, timing, followed = SX(1), SX(0, 1), SX(0, 1), SX(0, 1)
         if hybrid.has_events:
             running = casadi.logic_not(hybrid.y[hybrid.status])
             requested = casadi.if_else(u[SETTLE], u[INDEX] + 0.5 - tau, 1)
             zero = casadi.if_else(running, column([hybrid.indicators(u[LENGTH]), requested]), 1)
+            timing = column([_timing(hybrid, tau, u[LENGTH]), requested])
             followed = hybrid.followed()
         pace = u[LENGTH] * running
         ode = column([pace * dae.ode / casadi.DM(self.y_scale[:nx]), SX.zeros(self.size - nx)])
         quad = column([pace * column(integrands), (pace > 0) * followed])
-        parts = [replace(casadi.densify(e), old, new) for e in (ode, _RESIDUAL_SCALE * dae.alg, quad, zero)]
+        parts = [ode, _RESIDUAL_SCALE * dae.alg, quad, timing, zero]
+        parts = [replace(casadi.densify(part), old, new) for part in parts]
         self.integrands, self.quadratures = len(integrands), quad.numel()
         self.moving = nx + z.numel() + quad.numel()
 
@@ -85,7 +87,8 @@ class Problem:
         p = column([dae.p, origin, symbols])
         self.parameters = casadi.Function("hoist", [dae.p, origin], [column([dae.p, origin, hoisted])])
         inputs = [tau, x, z, p, u]
-        self.dae = casadi.Function("dae", inputs, parts, casadi.dyn_in(), casadi.dyn_out())
+        self.dae = casadi.Function("dae", inputs, parts[:4], casadi.dyn_in(), casadi.dyn_out())
+        self._indicators = casadi.Function("zeroF", inputs, parts[4:], casadi.dyn_in(), ["zero"])
         self.transition = self.guard = None
         if hybrid.has_events:
             unpack = casadi.Function("unpack", inputs, [*point, span, elapsed])
@@ -131,9 +134,23 @@ class Problem:
         tolerance *= np.sqrt(max(self.moving, 1) / (self.size + self.moving - len(self.hybrid.dae.states)))
         options.update(reltol=tolerance, abstol=tolerance * ABSOLUTE[solver], show_eval_warnings=False)
         options.setdefault("step0", 0.1)
+        own = options["cache"] = {"zeroF": self._indicators}  # These stand in for the integrator's own.
         if solver == "rosenbrock":
-            options.update(init_tol=0.1, init_max_iter=50, cache={"jacF": self._jacobian})
+            options.update(init_tol=0.1, init_max_iter=50)
+            own["jacF"] = self._jacobian
         if self.transition is not None:
             hide_event_notice()
             options.update(transition=self.transition, event_tol=LOOK_AHEAD / 100, max_event_iter=60)
         return casadi.integrator("integrate", solver, self.dae, 0.0, list(range(1, intervals + 1)), options)
+
+
+def _timing(hybrid: Hybrid, tau: SX, length: SX) -> SX:
+    """For each indicator, the function whose root CasADi takes the event's time, and its derivatives, from.
+
+    CasADi moves the state to that root by Newton's method. An indicator that jumped through zero, or
+    fired at a margin's minimum, has no root nearby: its event stays at the time where it was found.
+    """
+    first, rates = hybrid.margins + hybrid.offsets, length * hybrid.margin_rates
+    here = tau - casadi.floor(tau * 2.0**100) / 2.0**100  # zero, with a rate of one
+    timing = casadi.if_else(casadi.fabs(first) < 1e-3 * casadi.fabs(rates), first, here)
+    return column([timing, timing[hybrid.turning, 0]])
