@@ -22,7 +22,7 @@ class Driver(Component):
     mass = Input(unit="kg", above=0, description="The car's mass, with what its rotating parts add")
     resistance = Input(0.0, unit="N", description="Force that would hold the present speed")
     retarding = Input(0.0, unit="N", description="Braking force that the powertrain gives")
-    response_time = Parameter(0.6, unit="s", above=0, description="Time constant of an error in speed")
+    response_time = Parameter(1.2, unit="s", above=0, description="Time constant of an error in speed")
     hold = Parameter(1.0, unit="m/s^2", min=0, description="Braking at rest, beyond what the grade needs")
     force = Output(unit="N", description="Force at the road that the powertrain is asked for")
     braking = Output(unit="N", description="Force at the road that the friction brakes are asked for")

@@ -10,6 +10,7 @@ from acausal import (
     Expression,
     Flow,
     Input,
+    Option,
     Output,
     Parameter,
     Port,
@@ -53,6 +54,7 @@ class Battery(Component):
     min_soc = Parameter(0.0, min=0, max=1, description="State of charge at which it gives no more")
     max_soc = Parameter(1.0, min=0, max=1, description="State of charge at which it takes no more")
     initial_soc = Parameter(0.9, min=0, max=1, description="State of charge at the start")
+    checked = Option(True, choices=(True, False), description="Stop the run if a load overdraws it")
     soc = Output(description="State of charge, from 0 to 1")
     used = Output(unit="J", nominal=1e6, description="Energy drawn from the cells, less what went back")
     current = Output(unit="A", description="Discharge current")
@@ -74,8 +76,9 @@ class Battery(Component):
         yield self.can_take == fmin(self.max_charge, peak) * ramp(room, 0, _LAST_SHARE)
         yield prefer(self.soc == self.initial_soc)
         yield require(self.min_soc < self.max_soc, "min_soc must be below max_soc")
-        yield require(headroom > 0, "the load asks for more power than the battery can give")
-        yield require(fabs(self.soc - 0.5) < 0.501, "the load went on past an empty or a full battery")
+        if self.checked:
+            yield require(headroom > 0, "the load asks for more power than the battery can give")
+            yield require(fabs(self.soc - 0.5) < 0.501, "the load went on past an empty or a full battery")
         yield stored(self.capacity * self.soc)
         yield lost(resistance * self.current**2)
 

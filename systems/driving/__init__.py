@@ -2,11 +2,13 @@
 
 from systems.driving.car import Car
 from systems.driving.cars import CombustionCar, ElectricCar
+from systems.driving.consumption import Drive, drive
 from systems.driving.cycles import CYCLES, Cycle, drive_cycle
 from systems.driving.demand import road_load_energy
 from systems.driving.epa import epa_vehicle
 from systems.driving.file_reader import load_vehicle
 from systems.driving.file_writer import save_vehicle
+from systems.driving.performance import Performance
 from systems.driving.ratings import trace_ratings
 
 __all__ = [
@@ -14,7 +16,10 @@ __all__ = [
     "Car",
     "CombustionCar",
     "Cycle",
+    "Drive",
     "ElectricCar",
+    "Performance",
+    "drive",
     "drive_cycle",
     "epa_vehicle",
     "load_vehicle",

@@ -1,0 +1,125 @@
+"""`acausal drive`: consumption, range and tracking over a cycle."""
+
+import argparse
+from typing import Any
+
+from acausal.simulation.native import compiler
+from systems.cli._vehicle import (
+    add_vehicle_options,
+    chosen_car,
+    plain_warnings,
+    print_json,
+    print_row,
+    save_plots,
+)
+from systems.driving import CYCLES, Drive, drive, drive_cycle
+from systems.driving.units import GALLON, KMH, KWH, MILE, WH
+
+_ROWS = (
+    ("distance_km", "Distance", ".3f", "km"),
+    ("energy_kwh", "Energy", ".3f", "kWh"),
+    ("energy_wh_per_km", "Consumption", ".1f", "Wh/km"),
+    ("wall_wh_per_km", "  with charging loss", ".1f", "Wh/km"),
+    ("fuel_l_per_100km", "  as fuel", ".2f", "L/100 km"),
+    ("fuel_mpg", "  as economy", ".1f", "mpg (US)"),
+    ("range_km", "Range", ".0f", "km"),
+    ("max_speed_error_kmh", "Largest speed error", ".2f", "km/h"),
+)
+_RATINGS = {
+    "dr": "Distance",
+    "er": "Energy",
+    "eer": "Energy economy",
+    "iwr": "Inertial work",
+    "ascr": "Absolute speed change",
+}
+_READING = ("time", "speed", "time_unit", "speed_unit", "rate", "sheet")
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("drive", help="drive a car over a cycle", description=__doc__)
+    add_vehicle_options(parser, "drive.png")
+    names = ", ".join(CYCLES)
+    parser.add_argument(
+        "--cycle",
+        default="wltc_class3b",
+        metavar="NAME|FILE",
+        help=f"a file, or one of {names} (default: wltc_class3b)",
+    )
+    group = parser.add_argument_group("for a cycle file whose header does not say")
+    group.add_argument("--time", metavar="COLUMN", help="the time column's name or number")
+    group.add_argument("--speed", metavar="COLUMN", help="the speed column's name or number")
+    group.add_argument("--time-unit", metavar="UNIT", help="such as s or ms")
+    group.add_argument("--speed-unit", metavar="UNIT", help="such as km/h, mph or m/s")
+    group.add_argument("--rate", metavar="HZ", help="rows per second, if there is no time column")
+    group.add_argument("--sheet", help="the sheet of a workbook")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    with plain_warnings():
+        car = chosen_car(options)
+        reading = {name: getattr(options, name) for name in _READING if getattr(options, name) is not None}
+        cycle = drive_cycle(options.cycle, **reading)
+        worth_compiling = options.level == "detailed" and cycle.duration > 200
+        driven = drive(car, cycle, native=True if worth_compiling and compiler() else None)
+        figures = {"vehicle": car.name, "level": car.level, **_figures(driven)}
+        drawings, ranking = {"plot": driven.plot}, driven.ranking() if options.rank else None
+        if ranking:
+            drawings["ranking_plot"] = ranking.plot
+            figures["ranking_percent"] = {row.path: 100 * row.effect / ranking.value for row in ranking.rows}
+        if not options.json:
+            _print(figures)
+            if ranking:
+                print(f"\n{ranking}")
+        saved = save_plots(options, drawings)
+    if options.json:
+        print_json(figures | saved)
+    elif saved:
+        print(f"\nSaved {' and '.join(saved.values())}")
+
+
+def _figures(driven: Drive) -> dict[str, Any]:
+    found: dict[str, Any] = {
+        "cycle": driven.cycle.name,
+        "native": driven.result.native,
+        "duration_s": driven.cycle.duration,
+        "distance_km": driven.distance / 1e3,
+        "energy_kwh": driven.energy / KWH,
+        "energy_wh_per_km": driven.consumption * 1e3 / WH,
+    }
+    if driven.wall_consumption is not None:
+        found["wall_wh_per_km"] = driven.wall_consumption * 1e3 / WH
+    if driven.fuel and driven.distance > 0.01:
+        found["fuel_l_per_100km"] = driven.fuel * 1e8 / driven.distance
+        found["fuel_mpg"] = driven.distance / MILE / (driven.fuel / GALLON)
+    ratings = {f"{name}_percent": getattr(driven.ratings, name) for name in _RATINGS}
+    return found | {
+        "range_km": driven.range / 1e3,
+        "max_speed_error_kmh": driven.max_speed_error / KMH,
+        "misses": [{"start_s": m.start, "end_s": m.end, "error_kmh": m.error / KMH} for m in driven.misses],
+        "breakdown_kwh": {label: joules / KWH for label, joules in driven.breakdown.items()},
+        "j2951": ratings | {"rmsse_kmh": driven.ratings.rmsse / KMH},
+        "notes": list(driven.cycle.notes),
+    }
+
+
+def _print(figures: dict[str, Any]) -> None:
+    code = "native code" if figures["native"] else "interpreted"
+    print(
+        f"{figures['vehicle']} on {figures['cycle']} ({figures['level']}, {code})",
+        *figures["notes"],
+        sep="\n",
+    )
+    for key, label, form, unit in _ROWS:
+        if key in figures:
+            print_row(label, figures[key], form, unit)
+    print("\nWhere the energy went")
+    total = figures["energy_kwh"]
+    for label, energy in figures["breakdown_kwh"].items():
+        print_row(
+            label.capitalize(), energy, ".3f", "kWh", f"{100 * energy / total:5.1f} %" if total > 0 else ""
+        )
+    print("\nDriven against target (SAE J2951)")
+    for name, label in _RATINGS.items():
+        print_row(label, figures["j2951"][f"{name}_percent"], "+.2f", "%", name.upper())
+    print_row("RMS speed error", figures["j2951"]["rmsse_kmh"], ".2f", "km/h", "RMSSE")

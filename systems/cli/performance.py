@@ -1,0 +1,71 @@
+"""`acausal performance`: acceleration, top speed, gradeability and stopping distance."""
+
+import argparse
+from typing import Any
+
+from systems.cli._vehicle import (
+    add_vehicle_options,
+    chosen_car,
+    plain_warnings,
+    print_json,
+    print_row,
+    save_plots,
+)
+from systems.driving import Performance
+from systems.driving.performance import SURFACES
+from systems.driving.units import KMH, MPH
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser(
+        "performance", help="test a car's acceleration and braking", description=__doc__
+    )
+    add_vehicle_options(parser, "performance.png")
+    parser.add_argument("--surface", choices=SURFACES, default="dry", help="the road (default: dry)")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    with plain_warnings():
+        tests = Performance(chosen_car(options), surface=options.surface)
+        time, car = tests.acceleration_time, tests.car
+        rows = [
+            ("time_0_50_kmh_s", "0 to 50 km/h", time(50 * KMH).value, ".2f", "s"),
+            ("time_0_60_mph_s", "0 to 60 mph", time(60 * MPH).value, ".2f", "s"),
+            ("time_0_100_kmh_s", "0 to 100 km/h", time(100 * KMH).value, ".2f", "s"),
+            ("time_80_120_kmh_s", "80 to 120 km/h", time(120 * KMH, 80 * KMH).value, ".2f", "s"),
+            ("top_speed_kmh", "Top speed", tests.top_speed().value / KMH, ".1f", "km/h"),
+            (
+                "grade_20_kmh_percent",
+                "Steepest grade, 20 km/h",
+                100 * tests.gradeability(20 * KMH),
+                ".1f",
+                "%",
+            ),
+            (
+                "grade_100_kmh_percent",
+                "Steepest grade, 100 km/h",
+                100 * tests.gradeability(100 * KMH),
+                ".1f",
+                "%",
+            ),
+            ("stopping_distance_m", "Stop from 100 km/h", tests.stopping_distance().value, ".1f", "m"),
+        ]
+        figures = {"vehicle": car.name, "level": car.level, "surface": options.surface}
+        figures |= {key: value for key, _, value, *_ in rows}
+        drawings: dict[str, Any] = {"plot": tests.plot}
+        ranking = tests.ranking() if options.rank else None
+        if ranking:
+            drawings["ranking_plot"] = ranking.plot
+            figures["ranking_percent"] = {row.path: 100 * row.effect / ranking.value for row in ranking.rows}
+        saved = save_plots(options, drawings)
+    if options.json:
+        print_json(figures | saved)
+        return
+    print(f"{car.name} ({car.level}), {options.surface} road")
+    for _, label, value, form, unit in rows:
+        print_row(label, value, form, unit, "" if value == value else "out of reach")
+    if ranking:
+        print(f"\n{ranking}")
+    if saved:
+        print(f"\nSaved {' and '.join(saved.values())}")
