@@ -1,11 +1,12 @@
 """An assembled model, and `assemble`, which makes one."""
 
 import contextlib
+import functools
 import gc
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import casadi
 from casadi import SX
@@ -15,6 +16,7 @@ from acausal.assembly.flatten import flatten
 from acausal.assembly.parameters import ParameterSet
 from acausal.assembly.plain import plain_dae
 from acausal.assembly.unit_check import check_units
+from acausal.errors import AcausalError
 from acausal.export.c_folder import export_c
 from acausal.export.fmu import export_fmu
 from acausal.export.interface import Settings
@@ -25,6 +27,8 @@ from acausal.simulation.function import as_function
 from acausal.simulation.run import Trajectory, run
 from acausal.simulation.simulator import Simulator, building
 from acausal.views.summary import summary
+
+_Outcome = TypeVar("_Outcome")
 
 
 def assemble(system: Component) -> "Model":
@@ -115,10 +119,10 @@ class Model:
         `solver` is "erk", "rosenbrock" or None to choose. `native` is True to compile first, False never
         to, and None to compile in the background once that pays.
         """
-        case = prepare(
-            self._simulator, times, parameters, start, inputs, sensitivities or (), tolerance, solver, native
-        )
-        return Result(_finished(case))
+        varied = () if sensitivities is None else sensitivities
+        arguments = times, parameters, start, inputs, varied, tolerance, solver, native
+        make = functools.partial(prepare, self._simulator, *arguments)
+        return Result(_with_corners(make, _finished) if len(varied) else _finished(make()))
 
     def function(
         self,
@@ -137,10 +141,14 @@ class Model:
         `parameters` may name variables with a start value too. `values` replaces parameter values, as
         `parameters` does in `simulate`. After a stop condition the states keep their last values.
         """
-        case = prepare(self._simulator, times, values, start, inputs, parameters, tolerance, solver)
-        nominal = _finished(case.varying(()))
-        with building:
-            return as_function(case, nominal, [outputs] if isinstance(outputs, str) else outputs)
+
+        def convert(case: Case) -> casadi.Function:
+            nominal = _finished(case.varying(()))
+            with building:
+                return as_function(case, nominal, [outputs] if isinstance(outputs, str) else outputs)
+
+        arguments = times, values, start, inputs, parameters, tolerance, solver
+        return _with_corners(functools.partial(prepare, self._simulator, *arguments), convert)
 
     def export_c(
         self,
@@ -186,6 +194,21 @@ class Model:
     def __repr__(self) -> str:
         dae = self._simulator.dae
         return f"<Model: {len(dae.flat.parts)} parts, {len(dae.states)} states>"
+
+
+def _with_corners(make: Callable[..., Case], job: Callable[[Case], _Outcome]) -> _Outcome:
+    """Do `job` with corners such as that of fmin located, because derivatives jump there.
+
+    A run that slides along a corner cannot locate it, and is done without.
+    """
+    case = make(kinks=True)
+    try:
+        return job(case)
+    except AcausalError:
+        plain = make()
+        if plain.simulator is case.simulator:
+            raise
+    return job(plain)
 
 
 def _finished(case: Case) -> Trajectory:

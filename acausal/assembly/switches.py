@@ -166,13 +166,9 @@ class _Holder:
                 varies = self._varies(node)
                 if operation in _PEAKS:
                     self.peaks += [node.dep(0)] if varies == "with time" else []
-                elif (
-                    varies == "with time"
-                    or varies == "freely"
-                    and (every or self.kinks and operation in _KINKS)
-                ):
+                elif varies == "with time" or varies == "freely" and every:
                     chosen.add(node.element_hash())
-                elif varies == "freely" and operation in _JUMPS:
+                elif varies == "freely" and (operation in _JUMPS or self.kinks):
                     doubtful.append(node)
         if doubtful:
             key = origin.file, origin.line, *(float(n) if n.is_constant() else n.op() for n in graph)

@@ -14,6 +14,7 @@ from acausal.assembly.dae import build_dae
 from acausal.assembly.flat import Flat
 from acausal.assembly.numeric import evaluate
 from acausal.assembly.parameters import Choice
+from acausal.assembly.switches import hold_switches
 from acausal.errors import ModelError, listing, near_matches
 from acausal.language import symbols
 from acausal.language.declarations import Range, accept_value
@@ -140,6 +141,7 @@ def prepare(
     tolerance: float = 1e-6,
     solver: str | None = None,
     native: bool | None = None,
+    kinks: bool = False,
 ) -> Case:
     check_settings(tolerance, solver, native)
     grid, flat = output_times(times), base.dae.flat
@@ -152,7 +154,7 @@ def prepare(
         ):
             found[table.index[signal.path] + 1] = 0.0
     choice = table.choose(found, [table.index[path] for path in (*series, *expressions)])
-    simulator = variant(base, choice.values, expressions)
+    simulator = variant(base, choice.values, expressions, kinks)
     if solver == "erk" and simulator.dae.loops:
         raise ModelError(
             f"solver='erk' cannot solve the loop in {simulator.dae.loops[0].parts}. Leave solver out."
@@ -209,20 +211,28 @@ def split_inputs(
     return changes, series, expressions
 
 
-def variant(base: Simulator, values: np.ndarray, expressions: Mapping[str, SX]) -> Simulator:
+def variant(
+    base: Simulator, values: np.ndarray, expressions: Mapping[str, SX], kinks: bool = False
+) -> Simulator:
     """The model as it is, or assembled anew for new expressions or zeros that change its structure."""
     flat = base.dae.flat
 
     def assembled() -> Simulator:
-        return Simulator(build_dae(flat, values, expressions))
+        return Simulator(build_dae(flat, values, expressions, kinks=kinks))
 
-    if not expressions and base.fits(values):
+    def has_corners() -> bool:
+        return len(hold_switches(flat, values.tolist(), {}, False, kinks=True).switches) > len(
+            base.dae.switches
+        )
+
+    kinks = kinks and (bool(expressions) or base.kept("corners", has_corners))
+    if not expressions and not kinks and base.fits(values):
         return base
     written = tuple(
         (path, casadi.Function("input", [flat.time], [e]).serialize()) for path, e in expressions.items()
     )
-    simulator = base.kept((written, (values == 0).tobytes()), assembled)
-    return simulator if simulator.fits(values) else base.kept((written, values.tobytes()), assembled)
+    simulator = base.kept((written, kinks, (values == 0).tobytes()), assembled)
+    return simulator if simulator.fits(values) else base.kept((written, kinks, values.tobytes()), assembled)
 
 
 def _start_value(simulator: Simulator, path: str, value: Any, from_run: bool) -> float | None:

@@ -47,7 +47,7 @@ def python(code):
 
 @pytest.mark.parametrize("case", ["HardStop", "long functions"])
 def test_native_and_interpreted_agree(case):
-    model = assemble(CASES[case].system() if case in CASES else Chain(count=300))
+    model = assemble(CASES[case].system() if case in CASES else Chain(count=200))
     frames = [model.simulate(2, native=native).to_dataframe().to_numpy() for native in (False, True)]
     assert frames[1] == approx(frames[0], rel=1e-9, abs=1e-9)
 

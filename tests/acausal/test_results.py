@@ -115,6 +115,18 @@ def test_every_kind_of_derivative_through_lock_up():
     )
 
 
+def test_derivatives_across_a_corner():
+    def equations(self):
+        yield der(self.x) == casadi.fmin(self.k, 2 - self.x)
+
+    model, k = assemble(component(equations, x=Variable(), k=Parameter(0.77))), casadi.MX.sym("k")
+    expected = casadi.hessian(2 - k * casadi.exp(2 / k - 4), k)
+    found = casadi.hessian(model.function([0, 3], ["x"], ["k"])(k)[-1], k)
+    second, first, *others = map(float, casadi.Function("both", [k], [*expected, *found])(0.77))
+    assert others == approx([second, first])
+    assert model.simulate(3, sensitivities=["k"]).derivative("x", "k")[-1] == approx(first)
+
+
 def test_gradient_at_a_stop(native):
     def equations(self):
         yield der(self.x) == self.rate
