@@ -24,7 +24,6 @@ from acausal import (
     RotationalPort,
     Table,
     TranslationalPort,
-    no_event,
 )
 
 P = TypeVar("P", bound=RotationalPort | TranslationalPort)
@@ -49,10 +48,7 @@ def load(port: RotationalPort | TranslationalPort) -> Expression:
 
 def at_speed(value: Expression, speed: Expression) -> Expression:
     """A parameter that is either a number or a table over the size of `speed`."""
-    if not isinstance(value, Table):
-        return value
-    found = value(casadi.fabs(speed))
-    return found if value.method == "hold" else no_event(found)
+    return value(casadi.fabs(speed)) if isinstance(value, Table) else value
 
 
 class Law(Generic[P], Component):

@@ -2,7 +2,7 @@
 
 import casadi
 
-from acausal import Equations, Expression, Input, Parameter, Table, lost, require, supplied
+from acausal import Equations, Expression, Input, Parameter, Table, Variable, lost, require, supplied
 from components.mechanics.friction import Dissipating
 from components.mechanics.law import Mounted, P
 
@@ -29,24 +29,34 @@ class QuadraticLoad(_RatedLoad[P]):
         yield from self.resists(self.nominal_load * x * casadi.fabs(x))
 
 
-class ConstantLoad(_Load[P]):
-    load = Input(unit="{load}", min=0, description="Size of the load")
+class _FadingLoad(_Load[P]):
     low_speed = Parameter(0.01, unit="{travel}/s", above=0, description="Below it the load falls to zero")
+    direction = Variable(description="The sign of the speed, or 0 below the low speed")
+
+    def fades(self, fast: Expression, slow: Expression) -> Equations:
+        """`fast` is the size of the load above the low speed, and `slow` its size just below."""
+        speed, low = self._slip, self.low_speed
+        yield self.direction == (speed > low) - (speed < -low)
+        yield from self.resists(casadi.if_else(self.direction, self.direction * fast, slow * speed / low))
+
+
+class ConstantLoad(_FadingLoad[P]):
+    load = Input(unit="{load}", min=0, description="Size of the load")
 
     def equations(self) -> Equations:
-        share = casadi.fmin(casadi.fmax(self._slip / self.low_speed, -1), 1)
-        yield from self.resists(casadi.fmax(self.load, 0) * share)
+        size = casadi.if_else(self.load < 0, 0, self.load)
+        yield from self.fades(size, size)
 
 
-class PowerLoad(_Load[P]):
+class PowerLoad(_FadingLoad[P]):
     power = Input(unit="W", min=0, description="Power to take")
-    low_speed = Parameter(1.0, unit="{travel}/s", above=0, description="Below it the load falls to zero")
+    low_speed = 1.0
     low_share = Parameter(1.0, min=0, max=1, description="Share of the power taken just below the low speed")
 
     def equations(self) -> Equations:
-        speed, low = self._slip, self.low_speed
-        share = casadi.if_else(casadi.fabs(speed) < low, self.low_share, 1)
-        yield from self.resists(share * casadi.fmax(self.power, 0) * speed / casadi.fmax(speed**2, low**2))
+        power, low = casadi.if_else(self.power < 0, 0, self.power), self.low_speed
+        speed = casadi.fmax(casadi.fabs(self._slip), low / 2)  # the floor only guards the unused branch
+        yield from self.fades(power / speed, self.low_share * power / low)
 
 
 class TableLoad(Mounted[P]):

@@ -2,7 +2,7 @@
 
 import casadi
 
-from acausal import Equations, ModelError, Output, Parameter, RotationalPort, Table, no_event
+from acausal import Equations, ModelError, Output, Parameter, RotationalPort, Table
 from components.mechanics.friction import Dissipating
 from components.mechanics.law import Housed
 
@@ -32,6 +32,8 @@ class TorqueConverter(Housed[RotationalPort], Dissipating[RotationalPort]):
         Table([0, 0.85], [2, 1]), above=0, description="Turbine torque over pump torque, by speed ratio"
     )
     speed_ratio = Output(description="The slower side's speed over the faster side's")
+    overrun = Output(description="1 while the turbine is the faster side, else 0")
+    opposed = Output(description="1 while the two sides turn against each other, else 0")
 
     def equations(self) -> Equations:
         curves = self.given("capacity_curve"), self.given("torque_ratio")
@@ -41,13 +43,15 @@ class TorqueConverter(Housed[RotationalPort], Dissipating[RotationalPort]):
                 "be 0 at 1, where no fluid circulates."
             )
         pump, turbine, ratio = self.relative(self.a), self.relative(self.b), self.speed_ratio
-        yield ratio == pump * turbine / casadi.fmax(casadi.fmax(pump**2, turbine**2), _REST**2)
-        capacity = self.capacity * no_event(self.capacity_curve(ratio))
-        gain = 1 + (no_event(self.torque_ratio(ratio)) - 1) * (1 + casadi.fmin(ratio, 0))
+        yield self.overrun == (turbine**2 > pump**2)
+        yield self.opposed == (ratio < 0)
+        faster = casadi.if_else(self.overrun, turbine, pump)
+        yield ratio == pump * turbine / casadi.fmax(faster**2, _REST**2)
+        capacity = self.capacity * self.capacity_curve(ratio)
+        gain = 1 + (self.torque_ratio(ratio) - 1) * (1 + self.opposed * ratio)
         gain /= casadi.fmax(gain * ratio, 1)
         driving, coasting = (capacity * speed * casadi.fabs(speed) for speed in (pump, turbine))
-        pump_leads = pump**2 >= turbine**2
-        yield self.a.torque == no_event(casadi.if_else(pump_leads, driving, -coasting))
-        yield self.b.torque == no_event(casadi.if_else(pump_leads, -gain * driving, coasting))
+        yield self.a.torque == casadi.if_else(self.overrun, -coasting, driving)
+        yield self.b.torque == casadi.if_else(self.overrun, coasting, -gain * driving)
         yield from self.reacts(self.a, self.b)
         yield from self.heats(self.a.torque * pump + self.b.torque * turbine)

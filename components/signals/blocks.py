@@ -57,10 +57,14 @@ class SecondOrder(_Block):
 class _Limited(Component):
     lower = Parameter(-math.inf, description="The least output")
     upper = Parameter(math.inf, description="The greatest output")
+    saturation = Output(description="-1 at the lower limit, 1 at the upper one, else 0")
     output = Output(description="The signal out")
 
     def limits(self, value: Expression) -> Equations:
-        yield self.output == casadi.fmin(casadi.fmax(value, self.lower), self.upper)
+        # A jump is located and a corner is not; locating it keeps derivatives exact.
+        yield self.saturation == (value > self.upper) - (value < self.lower)
+        limit = casadi.if_else(self.saturation == 1, self.upper, self.lower)
+        yield self.output == casadi.if_else(self.saturation, limit, value)
         yield require(self.lower <= self.upper, "lower must be at most upper")
 
 

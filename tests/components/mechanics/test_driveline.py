@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from casadi import cos
 from pytest import approx
 
 from acausal import ModelError, Series, SimulationError, Table, time
@@ -165,3 +166,37 @@ def test_the_gradient_of_clutch_heat_matches_finite_differences(two_clutch_gearb
     for heat in "odd_heat.output", "even_heat.output":
         difference = (above[heat][-1] - below[heat][-1]) / (2e-4 * value)
         assert exact.derivative(heat, path)[-1] == approx(difference, rel=1e-5)
+
+
+def saturating_loop():
+    pid = signals.PID(gain=2, integral_time=1, target=3, lower=-1, upper=1)
+    parts = {"motor": rot.TorqueSource(), "j2": rot.Inertia(inertia=1), "part": pid}
+    return model_of("motor j2", "j2.speed part.measured", "part.output motor.torque", **parts)
+
+
+def slowed_by(part):
+    return model_of("j2 part", j2=rot.Inertia(inertia=3, start={"speed": 10}), part=part)
+
+
+@pytest.mark.parametrize(
+    ("make", "path"),
+    [
+        (saturating_loop, "part.upper"),
+        (lambda: slowed_by(rot.ConstantLoad(load=5, low_speed=1)), "part.load"),
+        (lambda: slowed_by(rot.PowerLoad(power=30, low_speed=3)), "part.power"),
+        (lambda: slowed_by(rot.Friction(sliding=Table([0, 3, 6], [1, 2, 7]))), "j2.inertia"),
+        (
+            lambda: between(rot.TorqueConverter(capacity=0.01), torque=100 * cos(time), load=-20),
+            "part.capacity",
+        ),
+    ],
+)
+def test_gradients_stay_exact_across_the_corners_of_a_law(make, path):
+    model = make()
+    value = model.parameters[path]
+    above, below = (
+        model.simulate(6, parameters={path: value * factor}, tolerance=1e-11, native=False)["j2.speed"][-1]
+        for factor in (1 + 1e-4, 1 - 1e-4)
+    )
+    exact = model.simulate(6, sensitivities=[path], native=False).derivative("j2.speed", path)[-1]
+    assert exact == approx((above - below) / (2e-4 * value), rel=1e-5)
