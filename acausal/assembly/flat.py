@@ -152,4 +152,5 @@ class Flat:
     events: tuple[Event, ...]
     checks: tuple[Event, ...]  # Requirements on parameters alone.
     preferences: tuple[Equation, ...]
+    waivers: tuple[tuple[SX, ...], ...]  # For each preference: it is dropped once all of these are given.
     starts: Mapping[str, Any]  # Values as given, or expressions.

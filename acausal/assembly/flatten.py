@@ -110,6 +110,7 @@ class _Flattener:
             events=tuple(e for e, fixed in zip(recorder.events, on_parameters, strict=True) if not fixed),
             checks=tuple(e for e, fixed in zip(recorder.events, on_parameters, strict=True) if fixed),
             preferences=tuple(recorder.preferences),
+            waivers=tuple(recorder.waivers),
             starts=starts,
         )
 

@@ -55,6 +55,7 @@ class EquationRecorder:
         self.lookups: list[Lookup] = []
         self.events: list[Event] = []
         self.preferences: list[Equation] = []
+        self.waivers: list[tuple[SX, ...]] = []
         self.energy: dict[tuple[str, str], list[Equation]] = {}
         self.part = ""
         self._names: set[str] = set()
@@ -79,6 +80,7 @@ class EquationRecorder:
     def _take(self, item: Any, origin: Origin) -> None:
         if isinstance(item, Prefer):
             self.preferences += [Equation(r, origin) for r in _residuals(item.equation, origin)]
+            self.waivers += [item.unless] * (len(self.preferences) - len(self.waivers))
         elif isinstance(item, Energy):
             self.energy.setdefault((origin.path, item.kind), []).append(Equation(item.value, origin))
         elif isinstance(item, Report):

@@ -30,6 +30,7 @@ class Require:
 @dataclass(frozen=True, eq=False)
 class Prefer:
     equation: Any
+    unless: tuple[SX, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +70,13 @@ def require(condition: Expression, message: str) -> Require:
     return Require(scalar(condition, "A condition"), message)
 
 
-def prefer(equation: Expression) -> Prefer:
-    """An equation that holds at the start, as far as the user's start values leave room for it."""
-    return Prefer(equation)
+def prefer(equation: Expression, *, unless: Iterable[Expression] = ()) -> Prefer:
+    """An equation that holds at the start, as far as the user's start values leave room for it.
+
+    It is dropped if the user gives every variable in `unless`. Name those that it is meant to decide,
+    or it will move any other free state that can still serve it.
+    """
+    return Prefer(equation, tuple(scalar(variable, "An entry of unless") for variable in unless))
 
 
 def report(name: str, value: Expression, unit: str = "", description: str = "") -> Report:

@@ -25,8 +25,50 @@ _UNOPTIMISED = """#if defined(__clang__)
 
 def tuned(source: str) -> str:
     """What runs only at events is most of the code, and is not worth optimising."""
-    source = _RARE.sub(r"\1RARELY_CALLED static int", unroll_factorisation(source))
+    source = _RARE.sub(r"\1RARELY_CALLED static int", peek_at_indicators(unroll_factorisation(source)))
+    source = _EXTREME.sub(_inlined, source)
     return _UNOPTIMISED + split_long_functions(source)
+
+
+_EXTREME = re.compile(
+    r"^casadi_real casadi_f(max|min)\(casadi_real x, casadi_real y\) \{\n.*?^\}", re.M | re.S
+)
+
+
+def _inlined(match: re.Match) -> str:
+    """fmax or fmin without the call into the maths library."""
+    better = "x > y" if match[1] == "max" else "x < y"
+    head = f"static inline __attribute__((always_inline)) casadi_real casadi_f{match[1]}"
+    return f"{head}(casadi_real x, casadi_real y) {{ return y != y ? x : {better} ? x : y; }}"
+
+
+_SEARCH = """    casadi_clear(d->e_mask, p->ne);
+    if (!d->e_valid) return casadi_ivp_event_eval(d, d->t0, IVP_EV_START);
+"""
+_PEEK = """    if (d->t == d->t_stop && !d->ev_restart) return casadi_ivp_event_eval(d, d->t, 99);
+    goto search;
+  case 99:
+    any = d->fail;
+    for (i = 0; i < p->ne; ++i) any |= d->em[i] < 0;
+    if (!any) {
+      d->e_valid = 0;
+      return casadi_ivp_event_done(d, IVP_SUCCESS);
+    }
+  search:
+"""
+_RATES = re.compile(
+    r"(case IVP_EVAL_ZERO:\n(?: *s(?:arg|res)\[.*\n)+(?:.*\n){4})( *sarg\[5\] = (\w+(?:\.|->))res;)"
+)
+
+
+def peek_at_indicators(source: str) -> str:
+    """On an interval's last step, search for an event only if an indicator is negative at its end.
+
+    Otherwise each interval costs the indicators and their rates at both ends, which is more than its step.
+    """
+    if source.count(_SEARCH) != 1:
+        return source
+    return _RATES.sub(r"\1if (\3ev_phase == 99) break;\n\2", source.replace(_SEARCH, _PEEK + _SEARCH))
 
 
 def unroll_factorisation(source: str) -> str:

@@ -68,7 +68,14 @@ class StartProblem:
         dae = self.hybrid.dae
         states = {state.symbol.element_hash() for state in dae.states}
         hard = column([*given, dae.resolve(column(e.residual for e in dae.invariants))])
-        preferred = dae.resolve(column(e.residual for e in dae.flat.preferences))
+        fixed = {*self.pinned, *(row[0] for row in dependencies(column(given), dae.x) if len(row) == 1)}
+
+        def waived(variables: tuple[SX, ...]) -> bool:
+            rows = dependencies(dae.resolve(column(variables)), dae.x) if variables else []
+            return bool(rows) and all(fixed.issuperset(row) for row in rows)
+
+        pairs = zip(dae.flat.preferences, dae.flat.waivers, strict=True)
+        preferred = dae.resolve(column(e.residual for e, variables in pairs if not waived(variables)))
         others = [
             (symbol, guess) for _, symbol, guess in dae.integrated if symbol.element_hash() not in states
         ]
