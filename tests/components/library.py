@@ -5,6 +5,7 @@ For the others, any `examples.py` under tests/components lists:
 
     EXAMPLES = [Spring(stiffness=100), ...]    # instances; several of one class are all tested
     BASES = [Tire]                             # classes that are only for deriving from
+    ELASTIC_LOSS = [SlipTire]                  # classes whose loss includes elastic energy, to save a state
 
 On the stand, each shaft and each translational port is shaken both ways through an inertia, a port of
 another domain is left open, and an open input gets a wave from 0.1 to 0.9. Where that does not suit, list a
@@ -111,3 +112,4 @@ def stands():
 
 
 PARTS = _found()
+ELASTIC_LOSS = {kind.__name__ for kind in PARTS if issubclass(kind, tuple(_listed("ELASTIC_LOSS")))}

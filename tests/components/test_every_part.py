@@ -10,7 +10,7 @@ from acausal.assembly.numeric import evaluate
 from acausal.language.expressions import column
 from acausal.language.units import parse
 from acausal.simulation import outputs
-from tests.components.library import PARTS, label, stands
+from tests.components.library import ELASTIC_LOSS, PARTS, label, stands
 
 STANDS = stands()
 
@@ -69,6 +69,8 @@ def test_loss_is_never_negative(model, shaken):
         terms = [e.residual for e in dae.flat.parts[path].lost]
         if terms:
             lost = outputs.values(shaken._trajectory, ("lost", path), lambda t=terms: dae.resolve(sum(t)))
+            if dae.flat.parts[path].kind in ELASTIC_LOSS:  # it may give back some of what it took, never more
+                lost = np.cumsum(lost)
             assert lost.min() >= -1e-7 * (1 + lost.max()), path
 
 
