@@ -21,7 +21,9 @@ class SimulationError(AcausalError):
 
 
 class OptimizationError(AcausalError):
-    """A fit or an optimal control problem without a trustworthy answer."""
+    """A fit or an optimal control problem without a trustworthy answer. `result` may hold the attempt."""
+
+    result: Any = None
 
 
 class DataError(AcausalError):

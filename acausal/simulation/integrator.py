@@ -121,7 +121,7 @@ class Problem:
         tau, x, z, *_ = inputs = self.dae.sx_in()
         equations = dict(zip(("ode", "alg", "quad"), self.dae.call(inputs), strict=False))
         blocks = {
-            f"jac_{row}_{name}": casadi.sparsify(casadi.jacobian(expression, symbols))
+            f"jac_{row}_{name}": _flushed(casadi.sparsify(casadi.jacobian(expression, symbols)))
             for name, symbols in (("x", x), ("z", z), ("t", tau))
             for row, expression in equations.items()
         }
@@ -142,6 +142,15 @@ class Problem:
             hide_event_notice()
             options.update(transition=self.transition, event_tol=LOOK_AHEAD / 100, max_event_iter=60)
         return casadi.integrator("integrate", solver, self.dae, 0.0, list(range(1, intervals + 1)), options)
+
+
+def _flushed(matrix: SX) -> SX:
+    """Entries below 1e-28 rounded to zero, with their derivatives kept.
+
+    Terms in a speed that dies away would otherwise underflow in the factorisation, and give NaN.
+    """
+    half = SX(matrix.sparsity(), 2.0**-41)
+    return matrix + 2 * half - half - half  # in two halves, which CasADi does not simplify away
 
 
 def _timing(hybrid: Hybrid, tau: SX, length: SX) -> SX:

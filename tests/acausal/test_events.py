@@ -29,6 +29,7 @@ from acausal import (
 )
 from tests.acausal.parts import (
     Clutch,
+    Coaster,
     Force,
     Mass,
     Pad,
@@ -356,3 +357,8 @@ def test_only_states_can_be_reset():
 
     with pytest.raises(ModelError, match="resets y, which is not a state.*follows from x"):
         assemble(component(equations, x=Variable(), y=Variable()))
+
+
+def test_a_parked_car_outlasts_its_dying_speed():
+    result = assemble(Coaster(start={"body.speed": 1e-9}, push=50)).simulate(2000, solver="rosenbrock")
+    assert np.abs(result["body.position"]).max() < 1e-8
