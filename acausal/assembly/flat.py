@@ -149,6 +149,7 @@ class Flat:
     modes: tuple[Discrete, ...]
     frictions: tuple[Friction, ...]
     lookups: tuple[Lookup, ...]
+    tables: Mapping[str, Table]  # Those called outside equations, by their functions' names.
     events: tuple[Event, ...]
     checks: tuple[Event, ...]  # Requirements on parameters alone.
     preferences: tuple[Equation, ...]

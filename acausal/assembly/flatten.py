@@ -21,7 +21,7 @@ from acausal.language.ports import Port
 from acausal.language.series import Series
 from acausal.language.symbols import assembling, recording, time
 from acausal.language.system import System, find, walk
-from acausal.language.table import Table
+from acausal.language.table import Table, tables_in
 
 
 def flatten(system: Component) -> Flat:
@@ -95,6 +95,8 @@ class _Flattener:
             bool(e.message) and self.fixed.issuperset(s.element_hash() for s in symbols_in(e.condition))
             for e in recorder.events
         ]
+        given = [s.expression for s in self.signals if s.expression is not None]
+        given += [e.residual for e in recorder.equations if e.kind == "input"]
         return Flat(
             time=time,
             parts=infos,
@@ -107,6 +109,7 @@ class _Flattener:
             modes=tuple(self.modes),
             frictions=tuple(recorder.frictions),
             lookups=tuple(recorder.lookups),
+            tables=tables_in(column(given)),
             events=tuple(e for e, fixed in zip(recorder.events, on_parameters, strict=True) if not fixed),
             checks=tuple(e for e, fixed in zip(recorder.events, on_parameters, strict=True) if fixed),
             preferences=tuple(recorder.preferences),

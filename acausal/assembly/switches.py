@@ -119,7 +119,8 @@ class _Holder:
         """Turn tables that were called outside equations into lookups."""
 
         def visit(node: SX, arguments: Sequence[SX]) -> SX | None:
-            table = called_tables.get(node.dep(0).which_function().name()) if node.is_output() else None
+            name = node.dep(0).which_function().name() if node.is_output() else ""
+            table = self.flat.tables.get(name) or called_tables.get(name)
             if table is None:
                 return None
             result = SX.sym("table")

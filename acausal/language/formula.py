@@ -8,10 +8,10 @@ import casadi
 from casadi import SX
 
 from acausal.errors import ModelError
-from acausal.language.expressions import column, entries, every_node, replace, symbols_in
+from acausal.language.expressions import column, entries, replace, symbols_in
 from acausal.language.operators import scalar
 from acausal.language.symbols import reference_of, time
-from acausal.language.table import Table, called_tables
+from acausal.language.table import Table, called_tables, tables_in
 
 
 class Formula:
@@ -49,12 +49,10 @@ class Formula:
         return float(value) if value.is_scalar() and value.is_constant() else SX(value)
 
     def __getstate__(self) -> dict[str, Any]:
-        found = [node for entry in entries(self.expression) for node in every_node(entry)]
-        calls = [node.dep(0).which_function().name() for node in found if node.is_output()]
         return {
             "function": casadi.Function("formula", [time, column(self.symbols)], [self.expression]),
             "sources": self.sources,
-            "tables": {name: called_tables[name] for name in calls if name in called_tables},
+            "tables": tables_in(self.expression),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:

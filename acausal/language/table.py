@@ -23,6 +23,12 @@ called_tables: dict[str, "Table"] = {}
 """Tables that were called outside equations, by the name of the function that stands for them."""
 
 
+def tables_in(expressions: SX) -> dict[str, "Table"]:
+    """The part of `called_tables` that expressions use, which must go with them to another process."""
+    calls = casadi.Function("calls", [], [expressions], {"allow_free": True}).find_functions(0)
+    return {call.name(): called_tables[call.name()] for call in calls if call.name() in called_tables}
+
+
 def checked_numbers(data: Any, what: str) -> np.ndarray:
     """A read-only array of finite numbers, or an error that names the row."""
     if hasattr(data, "magnitude"):

@@ -1,6 +1,7 @@
 """Declaring, composing and changing components, and the errors on the way."""
 
 import ast
+import functools
 import math
 import pickle
 import subprocess
@@ -35,7 +36,8 @@ from acausal import (
     report,
     time,
 )
-from tests.acausal.parts import Coaster, Force, Mass, Pad, Rotor, Torque, component, rig
+from acausal.language.table import called_tables
+from tests.acausal.parts import Coaster, Force, Mass, Pad, Rotor, Spring, Torque, component, rig
 
 
 def final(system, path, **options):
@@ -242,7 +244,7 @@ def test_series_errors():
 
 def test_slow_libraries_load_only_on_use():
     script = (
-        "import sys, acausal, components; from tests.acausal.parts import Coaster;"
+        "import sys, acausal, components, systems; from tests.acausal.parts import Coaster;"
         "acausal.assemble(Coaster()).simulate(9, start={'body.speed': 1})['body.position'];"
         "print([m for m in ('matplotlib', 'pandas', 'pint', 'scipy') if m in sys.modules])"
     )
@@ -298,3 +300,21 @@ def test_casadi_interpolants_work_in_equations():
 
     model = assemble(component(equations, a=Variable(), b=Variable(), x=Variable(), gain=Parameter(1.0)))
     assert model.simulate(1, sensitivities=["gain"]).derivative("x", "gain")[-1] == approx(1 / 5)
+
+
+def test_a_table_called_outside_equations_travels_with_its_model(request):
+    request.addfinalizer(functools.partial(called_tables.update, dict(called_tables)))
+    pulse = Table([0, 0.501, 0.502], [0, 1000, 0], method="hold")(time)
+    system = rig(
+        "a.shaft source.shaft spring.a",
+        "spring.b b.shaft",
+        a=Rotor(),
+        source=Torque(torque=pulse),
+        spring=Spring(stiffness=1),
+        b=Rotor(),
+    )
+    for content in [pickle.dumps(thing) for thing in (assemble(system), system)]:
+        called_tables.clear()
+        loaded = pickle.loads(content)
+        model = assemble(loaded) if isinstance(loaded, System) else loaded
+        assert model.simulate(1, parameters={"b.inertia": 0})["a.shaft.speed"][-1] == approx(1)
