@@ -88,7 +88,8 @@ def stated_unit(sheet: Sheet, column: int, cells: Sequence[Any], quantity: str) 
 
 def unit_needed(sheet: Sheet, column: int, quantity: str, evidence: str = "") -> DataError:
     known = listing(names.QUANTITIES[quantity].units, "or")
-    fix = f"with {option(quantity + '_unit')}" if quantity != "grade" else "in the heading, as in 'grade (%)'"
+    main = quantity in ("time", "speed")
+    fix = f"with {option(quantity + '_unit')}" if main else "in brackets in the heading"
     return DataError(
         f"{sheet.name} does not state the {quantity.replace('_', ' ')} unit of {sheet.label(column)}"
         f"{evidence}. Give it {fix}: {known}."

@@ -82,7 +82,7 @@ def positive(value: Any, unit: str, what: str) -> float:
     return number
 
 
-def _choose(sheet: Sheet, wanted: Mapping[str, Choice]) -> dict[str, int]:
+def _choose(sheet: Sheet, wanted: Mapping[str, Choice], strict: bool, notes: list[str]) -> dict[str, int]:
     """Each quantity's column, speed first: as given, as named in the header, or as the only one left."""
     found = {q: columns.chosen(sheet, choice, q) for q, choice in wanted.items() if choice is not None}
     if len(set(found.values())) < len(found):
@@ -96,6 +96,9 @@ def _choose(sheet: Sheet, wanted: Mapping[str, Choice]) -> dict[str, int]:
         if quantity == "time" and len(candidates) > 1:
             stated = [i for i in candidates if names.unit_in(sheet.headings[i], "time")]
             candidates = stated[:1] or columns.rising(sheet, candidates)[:1] or candidates
+        if len(candidates) > 1 and quantity in CHANNELS and not strict:
+            notes.append(str(columns.ambiguous(sheet, candidates, quantity)))
+            continue
         if len(candidates) > 1:
             raise columns.ambiguous(sheet, candidates, quantity)
         found.update(dict.fromkeys([quantity][: len(candidates)], *candidates))
@@ -124,7 +127,8 @@ class _Reader:
     ) -> None:
         self.sheet, self.given, self.strict = sheet, units, strict
         self.notes: list[str] = []
-        self.columns = _choose(sheet, wanted)
+        self.columns = _choose(sheet, wanted, strict, self.notes)
+        self.optional = {q for q, choice in wanted.items() if choice is None and not strict}
         self.rows, cells = sheet.read(list(self.columns.values()))
         self.cells = dict(zip(self.columns, cells, strict=True))
         small = self._unit("speed", note=False) not in names.TURNING
@@ -278,5 +282,11 @@ class _Reader:
             self.given.setdefault(
                 quantity, self._unit(quantity) or ("deg" if values[known].max() > 7 else "rad")
             )
-        values = self._scaled(quantity, values[known])
+        try:
+            values = self._scaled(quantity, values[known])
+        except DataError as error:
+            if quantity not in self.optional:
+                raise
+            self.notes.append(f"{error} Until then it is not used.")
+            return None
         return np.interp(time, time[known], np.unwrap(values) if quantity == "heading" else values)

@@ -35,6 +35,7 @@ class Sheet:
     filled: list[int]
     read: Callable[[Sequence[int]], tuple[np.ndarray, list[Sequence[Any]]]]
     row: str = "row"
+    short: bool = False  # Whether it is known to have under HEAD rows.
 
     def label(self, column: int) -> str:
         return repr(self.headings[column][:60]) if self.headings[column] else f"column {column + 1}"
@@ -51,7 +52,7 @@ def from_columns(name: str, columns: Sequence[tuple[str, Any]]) -> Sheet:
         return np.arange(1, len(arrays[chosen[0]]) + 1), [arrays[i] for i in chosen]
 
     filled = [i for i, a in enumerate(arrays) if a.dtype.kind in "fiumM" or any(map(is_value, a[:HEAD]))]
-    sheet = Sheet(name, headings, filled, read)
+    sheet = Sheet(name, headings, filled, read, short=all(len(array) < HEAD for array in arrays))
     return sheet
 
 
@@ -127,7 +128,7 @@ def from_rows(
             raise DataError(f"{name} has over {MAX_ROWS:,} {row}s. Split it.")
         return np.array(numbers, dtype=int), columns
 
-    return Sheet(name, headings, filled, read, row)
+    return Sheet(name, headings, filled, read, row, len(head) < HEAD // 2)
 
 
 def _head(name: str, rows: Rows) -> list[tuple[int, list[str]]]:

@@ -24,6 +24,8 @@ MAX_CELLS = 50_000_000
 
 
 def open_sheet(source: Any, sheet: str | int | None = None) -> Sheet:
+    if isinstance(source, Sheet):
+        return source
     if isinstance(source, str | os.PathLike):
         return _file(Path(source), sheet)
     if hasattr(source, "columns") and hasattr(source, "index"):

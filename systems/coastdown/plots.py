@@ -1,0 +1,82 @@
+"""The plots of a coast-down result."""
+
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from systems.coastdown.coast import Coast
+from systems.coastdown.coefficients import KMH
+
+if TYPE_CHECKING:
+    from systems.coastdown.result import Coastdown
+
+_MOST_RUNS, _MOST_POINTS, _ACROSS = 48, 20_000, 4
+
+
+def _thinned(*arrays: np.ndarray) -> list[np.ndarray]:
+    return [array[:: len(array) // _MOST_POINTS + 1] for array in arrays]
+
+
+def _force(result: "Coastdown", axes: Any) -> None:
+    speeds = np.linspace(*result.speed_range, 100)
+    axes.fill_between(speeds / KMH, *result.force_band(speeds), alpha=0.3, linewidth=0, label="95 % interval")
+    axes.plot(speeds / KMH, result.force(speeds), linewidth=1, label="a + b v + c v²")
+    if result.bands:
+        measured = np.array([(band.speed / KMH, band.force) for band in result.bands]).T
+        axes.plot(*measured, "k.", label="speed bands")
+    axes.set(xlabel="speed (km/h)", ylabel="road load (N)", ylim=(0, None))
+    axes.legend(frameon=False)
+
+
+def _logs(result: "Coastdown", axes: Any) -> None:
+    """One after another, in grey, with the runs used in blue and those dropped in red."""
+    shift, shifts = 0.0, []
+    for k, log in enumerate(result.logs):
+        shifts.append(shift - log.time[0] if k else 0.0)
+        axes.plot(*_thinned(log.time + shifts[k], np.abs(log.speed) / KMH), color="0.7", linewidth=0.6)
+        shift = log.time[-1] + shifts[k]
+    for coasts, colour, label in ((result.runs, "C0", "used"), (result.dropped, "C3", "dropped")):
+        for k, coast in enumerate(coasts):
+            line = _thinned(coast.time + shifts[coast.source], coast.speed / KMH)
+            axes.plot(*line, color=colour, label=None if k else label)
+    top = max(coast.speed.max() for coast in result.runs) / KMH
+    name = PurePath(result.logs[0].name).name.encode(errors="replace").decode()
+    axes.set_title(name if len(shifts) == 1 else "the logs, one after another", parse_math=False, fontsize=10)
+    axes.set(xlabel="time (s)", ylabel="speed (km/h)", ylim=(0, 1.3 * top))
+    axes.legend(frameon=False, ncols=2, loc="upper right")
+
+
+def _run(coast: Coast, number: int, upper: Any, lower: Any) -> None:
+    time, speed = _thinned(coast.time, coast.speed / KMH)
+    upper.plot(time, speed, ".", color="0.6", markersize=2)
+    upper.set_title(f"run {number}", fontsize=10)
+    if coast.fitted is not None:
+        fitted = _thinned(coast.fitted / KMH)[0]
+        upper.plot(time, fitted, linewidth=1)
+        upper.tick_params(labelbottom=False)
+        lower.plot(time, speed - fitted, ".", markersize=1)
+        lower.axhline(0, color="black", linewidth=0.6)
+    lower.set_xlabel("time (s)")
+
+
+def draw(result: "Coastdown", figure: Any) -> Any:
+    runs = result.runs[:_MOST_RUNS] if result.method != "window" else []
+    rows = -(-len(runs) // _ACROSS)
+    heights = [2.8, *[2.0] * bool(result.runs), *[1.3, 0.7] * rows]
+    figure.set_size_inches(10, 1.3 * sum(heights))
+    grid = figure.add_gridspec(len(heights), min(_ACROSS, len(runs) or 1), height_ratios=heights)
+    _force(result, figure.add_subplot(grid[0, :]))
+    if result.runs:
+        _logs(result, figure.add_subplot(grid[1, :]))
+    for k, coast in enumerate(runs):
+        row, column = divmod(k, _ACROSS)
+        upper = figure.add_subplot(grid[2 + 2 * row, column])
+        lower = figure.add_subplot(grid[3 + 2 * row, column], sharex=upper)
+        _run(coast, k + 1, upper, lower)
+        if not column:
+            upper.set_ylabel("speed (km/h)")
+            lower.set_ylabel("residual\n(km/h)")
+    for axes in figure.axes:
+        axes.grid(visible=True, alpha=0.3)
+    return figure
