@@ -34,7 +34,7 @@ class Predictor:
         with building:
             self._unswitched = Unswitched.of(case, samples.paths)
         self._constants = np.r_[case.choice.given, case.start_numbers, case.origin]
-        self._places = case.directions().argmax(axis=1)
+        self._places = case.positions()
         flat = simulator.dae.flat
         self._constrained = bool(flat.checks or case.choice.follows.any())
 

@@ -60,7 +60,7 @@ def _functions(case: Case, paths: Sequence[str]) -> _Functions | None:
     count, signals = len(kept), len(dae.flat.signals)
     numbers, origin, elapsed = SX.sym("given", dae.p.numel()), SX.sym("origin"), SX.sym("elapsed")
     u, constants = SX.sym("u", 1 + 2 * signals), column([numbers, start.numbers, origin])
-    unknowns = constants[case.directions().argmax(axis=1).tolist()]
+    unknowns = constants[case.positions()]
     p: Any = table.function(numbers, case.choice.follows)
     slopes = u[1 + signals :, 0]
     w = column([u[1 : 1 + signals, 0] + slopes * (elapsed - u[0]), slopes])
