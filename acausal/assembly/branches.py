@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import casadi
 from casadi import SX
 
-from acausal.language.expressions import rewrite
+from acausal.language.expressions import operands, rebuilt, rewrite
 
 # For each operation that can be singular: which operand decides that, and a harmless value for it.
 _HARMLESS = {
@@ -20,20 +20,37 @@ _HARMLESS = {
 
 
 def with_safe_branches(expression: SX) -> SX:
-    def visit(node: SX, operands: Sequence[SX]) -> SX | None:
-        if not node.is_op(casadi.OP_IF_ELSE_ZERO):
-            return None
-        return SX.binary(casadi.OP_IF_ELSE_ZERO, operands[0], _safe(operands[1], operands[0]))
+    always = _unconditional(expression)
+    shared: set[int] = set()
+
+    def visit(node: SX, new: Sequence[SX]) -> SX:
+        branches = node.is_op(casadi.OP_IF_ELSE_ZERO)
+        result = rebuilt(node, [new[0], _safe(new[1], new[0], shared)] if branches else new)
+        if node.element_hash() in always:
+            shared.add(result.element_hash())
+        return result
 
     return rewrite(expression, visit)
 
 
-def _safe(branch: SX, chosen: SX) -> SX:
-    def visit(node: SX, operands: Sequence[SX]) -> SX | None:
+def _unconditional(expression: SX) -> set[int]:
+    """The nodes that count whichever branches are chosen, and so need no guard."""
+    found, stack = set(), [expression]
+    while stack:
+        node = stack.pop()
+        if node.element_hash() not in found:
+            found.add(node.element_hash())
+            stack += operands(node)[: 1 if node.is_op(casadi.OP_IF_ELSE_ZERO) else None]
+    return found
+
+
+def _safe(branch: SX, chosen: SX, shared: set[int]) -> SX:
+    def visit(node: SX, new: Sequence[SX]) -> SX | None:
+        if node.element_hash() in shared:
+            return node
         k, value = _HARMLESS.get(node.op(), (None, 0.0))
-        if k is None or operands[k].is_constant():
+        if k is None or new[k].is_constant():
             return None
-        new = [*operands[:k], casadi.if_else(chosen, operands[k], value), *operands[k + 1 :]]
-        return SX.unary(node.op(), new[0]) if len(new) == 1 else SX.binary(node.op(), new[0], new[1])
+        return rebuilt(node, [*new[:k], casadi.if_else(chosen, new[k], value), *new[k + 1 :]])
 
     return rewrite(branch, visit)

@@ -125,17 +125,16 @@ def rewrite(expression: SX, visit: Callable[[SX, Sequence[SX]], SX | None]) -> S
     """Rebuild a scalar. `visit` gets each node and its new operands, and returns a new node or None."""
     done: dict[int, SX] = {}
     for node in nodes(expression, done):
-        old = operands(node)
-        new = [done[operand.element_hash()] for operand in old]
+        new = [done[operand.element_hash()] for operand in operands(node)]
         result = visit(node, new)
-        if result is None:
-            same = all(a.element_hash() == b.element_hash() for a, b in zip(old, new, strict=True))
-            result = node if same else _rebuilt(node, old, new)
-        done[node.element_hash()] = result
+        done[node.element_hash()] = rebuilt(node, new) if result is None else result
     return done[expression.element_hash()]
 
 
-def _rebuilt(node: SX, old: Sequence[SX], new: Sequence[SX]) -> SX:
+def rebuilt(node: SX, new: Sequence[SX]) -> SX:
+    """A node's operation on new operands."""
+    if all(a.element_hash() == b.element_hash() for a, b in zip(operands(node), new, strict=True)):
+        return node
     if node.is_output():
         function = node.dep(0).which_function()
         arguments, position = [], 0
@@ -144,4 +143,4 @@ def _rebuilt(node: SX, old: Sequence[SX], new: Sequence[SX]) -> SX:
             arguments.append(SX(function.sparsity_in(i), column(new[position : position + count])))
             position += count
         return column(output.nz[:] for output in function.call(arguments))[node.which_output()]
-    return SX.unary(node.op(), new[0]) if len(old) == 1 else SX.binary(node.op(), new[0], new[1])
+    return SX.unary(node.op(), new[0]) if len(new) == 1 else SX.binary(node.op(), new[0], new[1])

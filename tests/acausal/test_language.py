@@ -263,6 +263,7 @@ LAYERS = [
     "export",
     "views",
     "result",
+    "saved",
     "model",
     "analysis",
 ]
@@ -318,3 +319,13 @@ def test_a_table_called_outside_equations_travels_with_its_model(request):
         loaded = pickle.loads(content)
         model = assemble(loaded) if isinstance(loaded, System) else loaded
         assert model.simulate(1, parameters={"b.inertia": 0})["a.shaft.speed"][-1] == approx(1)
+
+
+def test_nested_choices_stay_small():
+    def equations(self):
+        y = self.x
+        for k in range(12):
+            y = casadi.if_else(y > k, (y - k) / (1 + y), 0) + y
+        yield der(self.x) == y
+
+    assert casadi.n_nodes(assemble(component(equations, x=Variable())).dae["ode"]) < 300
