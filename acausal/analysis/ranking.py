@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from acausal.errors import ModelError, SimulationError
+from acausal.errors import ModelError, SimulationError, near_matches
 from acausal.model import Model
 from acausal.result import Result
 
 if TYPE_CHECKING:
     import pandas
+
+Among = Sequence[str] | Mapping[str, float]
 
 
 class Influence(NamedTuple):
@@ -34,7 +36,14 @@ class Ranking:
     rows: tuple[Influence, ...]
 
     def __getitem__(self, path: str) -> Influence:
-        return {row.path: row for row in self.rows}[path]
+        rows = {row.path: row for row in self.rows}
+        if path not in rows:
+            raise ModelError(f"The ranking has no {path!r}.{near_matches(path, rows)}")
+        return rows[path]
+
+    def percent(self, path: str) -> float:
+        """A parameter's effect, in percent of the figure."""
+        return 100 * self[path].effect / abs(self.value) if self.value else np.nan
 
     def to_dataframe(self) -> "pandas.DataFrame":
         import pandas
@@ -69,7 +78,7 @@ class Ranking:
             + "".join(f"{h:>12}" for h in (*Influence._fields[1:], "effect, %")),
         ]
         for row in self.rows:
-            share = 100 * row.effect / abs(self.value) if self.value else np.nan
+            share = self.percent(row.path)
             lines.append(row.path.ljust(max(width, 9)) + "".join(f"{x:12.4g}" for x in (*row[1:], share)))
         return "\n".join(lines)
 
@@ -78,7 +87,7 @@ def rank(
     model: Model,
     times: Any,
     figure: str,
-    among: Sequence[str] | Mapping[str, float] | None = None,
+    among: Among | None = None,
     *,
     change: float = 0.1,
     **options: Any,
@@ -95,24 +104,36 @@ def rank(
         constants = model._simulator.dae.flat.constants
         free = [c.path for c in constants if c.formula is None and not c.hidden and c.path not in replaced]
         among = [path for path in free if values[path] not in (0, np.inf, -np.inf)]
-    paths = [among] if isinstance(among, str) else list(among)
+    among = [among] if isinstance(among, str) else among
+    paths = list(among)
     if not paths:
         raise ModelError("There are no parameters to rank.")
-    result = model.simulate(times, sensitivities=paths, **options)
-    value, unit, gradient = _measured(result, figure, paths)
+    event = next((e for e in model._simulator.dae.flat.events if e.path == figure), None)
+    # One reverse sweep serves a final value or a stop. An event on the way needs forward derivatives.
+    result = model.simulate(times, sensitivities=paths if event and not event.stops else (), **options)
+    if event is None:
+        return ranking_of(result, figure, among, change=change)
+    happened = next((e for e in result.events if e.path == figure), None)
+    if happened is None:
+        raise SimulationError(
+            f"{figure} did not happen by {result.time[-1]:g} s, so its time has no gradient."
+        )
+    gradient = result.gradient("time", paths) if event.stops else happened.derivatives
+    return Ranking(figure, happened.time, "s", _influences(result, gradient, among, change))
+
+
+def ranking_of(result: Result, path: str, among: Among, *, change: float = 0.1) -> Ranking:
+    """The ranking for a quantity's final value in a finished run."""
+    rows = _influences(result, result.gradient(path, list(among)), among, change)
+    return Ranking(path, float(result[path][-1]), result.unit(path), rows)
+
+
+def _influences(
+    result: Result, gradient: Mapping[str, float], among: Among, change: float
+) -> tuple[Influence, ...]:
     rows, used = [], result.parameters
-    for path, derivative in zip(paths, gradient, strict=True):
-        size = used[path] if path in used else float(result[path][0])
-        step = float(among[path]) if isinstance(among, Mapping) else change * abs(size)
-        rows.append(Influence(path, size, derivative, step, derivative * step))
-    return Ranking(figure, value, unit, tuple(sorted(rows, key=lambda row: -abs(row.effect))))
-
-
-def _measured(result: Result, figure: str, paths: list[str]) -> tuple[float, str, list[float]]:
-    if figure not in {event.path for event in result._dae.flat.events}:
-        gradient = [float(result.derivative(figure, path)[-1]) for path in paths]
-        return float(result[figure][-1]), result.unit(figure), gradient
-    for event in result.events:
-        if event.path == figure:
-            return event.time, "s", [event.derivative(path) for path in paths]
-    raise SimulationError(f"{figure} did not happen by {result.time[-1]:g} s, so its time has no gradient.")
+    for path, derivative in gradient.items():
+        value = used[path] if path in used else float(result[path][0])
+        step = float(among[path]) if isinstance(among, Mapping) else change * abs(value)
+        rows.append(Influence(path, value, derivative, step, derivative * step))
+    return tuple(sorted(rows, key=lambda row: -abs(row.effect)))

@@ -6,11 +6,11 @@ import json
 import math
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from acausal import DataError
+from acausal import DataError, Ranking
 from acausal.errors import listing
 from acausal.files import replacing
 from systems.driving import Car, load_vehicle
@@ -64,7 +64,25 @@ def plain_warnings() -> Iterator[None]:
         yield
 
 
-def save_plots(options: argparse.Namespace, drawings: Mapping[str, Any]) -> dict[str, str]:
+def conclude(
+    options: argparse.Namespace, figures: dict[str, Any], plot: Callable[[], Any], rank: Callable[[], Ranking]
+) -> None:
+    """Rank and plot as the options ask, and print what is left to print."""
+    drawings = {"plot": plot}
+    if options.rank:
+        ranking = rank()
+        drawings["ranking_plot"] = ranking.plot
+        figures["ranking_percent"] = {row.path: ranking.percent(row.path) for row in ranking.rows}
+        if not options.json:
+            print(f"\n{ranking}")
+    saved = _save_plots(options, drawings)
+    if options.json:
+        _print_json(figures | saved)
+    elif saved:
+        print(f"\nSaved {' and '.join(saved.values())}")
+
+
+def _save_plots(options: argparse.Namespace, drawings: Mapping[str, Any]) -> dict[str, str]:
     """Call each drawing, and save its figure. Only a name that the user gave replaces a file."""
     if options.no_plot:
         return {}
@@ -90,7 +108,7 @@ def _unused(path: Path) -> Path:
     return free
 
 
-def print_json(figures: Mapping[str, Any]) -> None:
+def _print_json(figures: Mapping[str, Any]) -> None:
     def valid(value: Any) -> Any:
         if isinstance(value, Mapping):
             return {key: valid(item) for key, item in value.items()}

@@ -1,18 +1,19 @@
 """`acausal drive`: consumption, range and tracking over a cycle."""
 
 import argparse
+import sys
 from typing import Any
 
+from acausal import SimulationError
 from acausal.simulation.native import compiler
 from systems.cli._vehicle import (
     add_vehicle_options,
     chosen_car,
+    conclude,
     plain_warnings,
-    print_json,
     print_row,
-    save_plots,
 )
-from systems.driving import CYCLES, Drive, drive, drive_cycle
+from systems.driving import CYCLES, Car, Cycle, Drive, drive, drive_cycle
 from systems.driving.units import GALLON, KMH, KWH, MILE, WH
 
 _ROWS = (
@@ -60,22 +61,25 @@ def run(options: argparse.Namespace) -> None:
         car = chosen_car(options)
         reading = {name: getattr(options, name) for name in _READING if getattr(options, name) is not None}
         cycle = drive_cycle(options.cycle, **reading)
-        worth_compiling = options.level == "detailed" and cycle.duration > 200
-        driven = drive(car, cycle, native=True if worth_compiling and compiler() else None)
+        driven = _driven(car, cycle)
         figures = {"vehicle": car.name, "level": car.level, **_figures(driven)}
-        drawings, ranking = {"plot": driven.plot}, driven.ranking() if options.rank else None
-        if ranking:
-            drawings["ranking_plot"] = ranking.plot
-            figures["ranking_percent"] = {row.path: 100 * row.effect / ranking.value for row in ranking.rows}
         if not options.json:
-            _print(figures)
-            if ranking:
-                print(f"\n{ranking}")
-        saved = save_plots(options, drawings)
-    if options.json:
-        print_json(figures | saved)
-    elif saved:
-        print(f"\nSaved {' and '.join(saved.values())}")
+            _print_summary(figures)  # at once, as the energy audit takes a second run
+        figures["breakdown_kwh"] = {label: joules / KWH for label, joules in driven.breakdown.items()}
+        if not options.json:
+            _print_details(figures)
+        conclude(options, figures, driven.plot, driven.ranking)
+
+
+def _driven(car: Car, cycle: Cycle) -> Drive:
+    """In native code where that pays and the compiler works."""
+    if car.level == "detailed" and cycle.duration > 200 and compiler():
+        try:
+            return drive(car, cycle, native=True)
+        except SimulationError as error:
+            if error.time is not None:
+                raise
+    return drive(car, cycle)
 
 
 def _figures(driven: Drive) -> dict[str, Any]:
@@ -97,13 +101,12 @@ def _figures(driven: Drive) -> dict[str, Any]:
         "range_km": driven.range / 1e3,
         "max_speed_error_kmh": driven.max_speed_error / KMH,
         "misses": [{"start_s": m.start, "end_s": m.end, "error_kmh": m.error / KMH} for m in driven.misses],
-        "breakdown_kwh": {label: joules / KWH for label, joules in driven.breakdown.items()},
         "j2951": ratings | {"rmsse_kmh": driven.ratings.rmsse / KMH},
         "notes": list(driven.cycle.notes),
     }
 
 
-def _print(figures: dict[str, Any]) -> None:
+def _print_summary(figures: dict[str, Any]) -> None:
     code = "native code" if figures["native"] else "interpreted"
     print(
         f"{figures['vehicle']} on {figures['cycle']} ({figures['level']}, {code})",
@@ -113,6 +116,10 @@ def _print(figures: dict[str, Any]) -> None:
     for key, label, form, unit in _ROWS:
         if key in figures:
             print_row(label, figures[key], form, unit)
+    sys.stdout.flush()
+
+
+def _print_details(figures: dict[str, Any]) -> None:
     print("\nWhere the energy went")
     total = figures["energy_kwh"]
     for label, energy in figures["breakdown_kwh"].items():

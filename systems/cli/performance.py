@@ -1,15 +1,15 @@
 """`acausal performance`: acceleration, top speed, gradeability and stopping distance."""
 
 import argparse
+import math
 from typing import Any
 
 from systems.cli._vehicle import (
     add_vehicle_options,
     chosen_car,
+    conclude,
     plain_warnings,
-    print_json,
     print_row,
-    save_plots,
 )
 from systems.driving import Performance
 from systems.driving.performance import SURFACES
@@ -29,10 +29,11 @@ def run(options: argparse.Namespace) -> None:
     with plain_warnings():
         tests = Performance(chosen_car(options), surface=options.surface)
         time, car = tests.acceleration_time, tests.car
+        sprint = time(100 * KMH)
         rows = [
             ("time_0_50_kmh_s", "0 to 50 km/h", time(50 * KMH).value, ".2f", "s"),
             ("time_0_60_mph_s", "0 to 60 mph", time(60 * MPH).value, ".2f", "s"),
-            ("time_0_100_kmh_s", "0 to 100 km/h", time(100 * KMH).value, ".2f", "s"),
+            ("time_0_100_kmh_s", "0 to 100 km/h", sprint.value, ".2f", "s"),
             ("time_80_120_kmh_s", "80 to 120 km/h", time(120 * KMH, 80 * KMH).value, ".2f", "s"),
             ("top_speed_kmh", "Top speed", tests.top_speed().value / KMH, ".1f", "km/h"),
             (
@@ -53,19 +54,8 @@ def run(options: argparse.Namespace) -> None:
         ]
         figures = {"vehicle": car.name, "level": car.level, "surface": options.surface}
         figures |= {key: value for key, _, value, *_ in rows}
-        drawings: dict[str, Any] = {"plot": tests.plot}
-        ranking = tests.ranking() if options.rank else None
-        if ranking:
-            drawings["ranking_plot"] = ranking.plot
-            figures["ranking_percent"] = {row.path: 100 * row.effect / ranking.value for row in ranking.rows}
-        saved = save_plots(options, drawings)
-    if options.json:
-        print_json(figures | saved)
-        return
-    print(f"{car.name} ({car.level}), {options.surface} road")
-    for _, label, value, form, unit in rows:
-        print_row(label, value, form, unit, "" if value == value else "out of reach")
-    if ranking:
-        print(f"\n{ranking}")
-    if saved:
-        print(f"\nSaved {' and '.join(saved.values())}")
+        if not options.json:
+            print(f"{car.name} ({car.level}), {options.surface} road")
+            for _, label, value, form, unit in rows:
+                print_row(label, value, form, unit, "out of reach" * math.isnan(value))
+        conclude(options, figures, tests.plot, sprint.ranking)

@@ -3,12 +3,13 @@
 import functools
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from acausal import Model, ModelError, ModelWarning, Ranking, Result, assemble, rank
+from acausal import Model, ModelError, ModelWarning, Ranking, Result, assemble
+from acausal.analysis.ranking import Among, ranking_of
 from systems.driving.car import Car
 from systems.driving.cars import ElectricCar
 from systems.driving.cycles import Cycle, drive_cycle
@@ -50,7 +51,6 @@ def drive(
     cycle: Any = "wltc",
     *,
     parameters: Mapping[str, Any] | None = None,
-    sensitivities: Sequence[str] = (),
     tolerance: float = TOLERANCE,
     native: bool | None = None,
 ) -> "Drive":
@@ -62,14 +62,10 @@ def drive(
     model = assemble(car.with_driver()) if isinstance(car, Car) else car
     if not (isinstance(model, Model) and "driver.target" in model.inputs):
         raise ModelError(f"drive() takes a ready car or assemble(car.with_driver()), not {car!r}.")
-    options = {
-        "parameters": parameters or {},
-        "inputs": cycle.inputs,
-        "tolerance": tolerance,
-        "native": native,
-    }
-    result = model.simulate(_output_times(cycle), sensitivities=sensitivities, **options)
-    found = Drive(model, cycle, result, options)
+    result = model.simulate(
+        _output_times(cycle), parameters=parameters, inputs=cycle.inputs, tolerance=tolerance, native=native
+    )
+    found = Drive(cycle, result)
     if found.misses:
         warnings.warn(found.describe_misses(), ModelWarning, stacklevel=2)
     return found
@@ -85,8 +81,8 @@ def _output_times(cycle: Cycle) -> np.ndarray:
 class Drive:
     """A driven cycle, in SI units. `result` has every quantity of the run."""
 
-    def __init__(self, model: Model, cycle: Cycle, result: Result, options: Mapping[str, Any]) -> None:
-        self.model, self.cycle, self.result, self._options = model, cycle, result, options
+    def __init__(self, cycle: Cycle, result: Result) -> None:
+        self.cycle, self.result = cycle, result
         self.error, position, energy = result._columns(["driver.error", "position", "energy"]).T
         self.distance = float(position[-1] - position[0])
         self.energy = float(energy[-1] - energy[0])
@@ -173,10 +169,10 @@ class Drive:
         least = 1e-7 * max(map(abs, found.values()))
         return {label: v for label, v in sorted(found.items(), key=lambda item: -item[1]) if abs(v) > least}
 
-    def ranking(self, among: Sequence[str] | Mapping[str, float] | None = None) -> Ranking:
+    def ranking(self, among: Among | None = None) -> Ranking:
         """Which parameters move the consumption most. By default, the car's main ones."""
         among = among or [path for path in _RANKED if self.result.parameters.get(path)]
-        return rank(self.model, self.result.time, "consumption", among, **self._options)
+        return ranking_of(self.result, "consumption", among)
 
     def plot(self) -> Any:
         """Speed, speed error, energy used and where it went. Returns the matplotlib figure."""

@@ -16,7 +16,8 @@ from systems.driving.units import KMH, MPH
 
 MAX_SPEED = 200.0
 MAX_DURATION = 1e6
-_RAMP = 1.2  # m/s: the most that a step in slope, times the reach of its ramp, may be.
+_LARGE_STEP = 0.8  # m/s^2
+_REACHES = 0.1, 1.0  # s: how far ahead a driver anticipates a large step in slope, and a small one.
 
 CYCLES = {
     "udds": ("UDDS", MPH),
@@ -84,22 +85,30 @@ class Cycle:
 
 
 def _foreseen(time: np.ndarray, speed: np.ndarray) -> Series:
-    """Without steps, the solver has nothing to settle at each row, and no shaft is set ringing."""
-    gaps = np.diff(time)
+    """Without steps, the solver has nothing to settle at each row, and no shaft is set ringing.
+
+    Each ramp is centred on its step, so it changes the speed only while it lasts.
+    """
+    gaps, corners = np.diff(time), time[1:-1]
     slopes = np.diff(speed) / gaps
-    before, after = np.r_[slopes[0], slopes], np.r_[slopes, slopes[-1]]
-    reach = _RAMP / np.maximum(np.abs(after - before), _RAMP)
-    # A ramp spans a whole row unless the row is long or the step large. Then it ends at a point of its own.
-    short = np.flatnonzero(gaps > np.minimum(reach[:-1], reach[1:]) * 1.001)
-    ends = [time[short + k] + (1 - 2 * k) * np.minimum(reach[short + k] / 2, gaps[short] / 3) for k in (0, 1)]
-    times, order = np.unique(np.concatenate([time, *ends]), return_index=True)
-    values = np.r_[(before + after) / 2, slopes[short], slopes[short]][order]
-    moving = np.interp(times, time, speed) > 0
-    for _ in range(2):  # give back most of the speed that the ramps cut from each peak
-        reached = np.r_[0, np.cumsum(np.diff(times) * (values[1:] + values[:-1]) / 2)]
-        lacking = slopes - np.diff(np.interp(time, times, reached)) / gaps
-        values = values + moving * np.interp(times, time[:-1] + gaps / 2, lacking)
-    return Series(times, values)
+    steps = np.diff(slopes)
+    reach = np.minimum(np.minimum(gaps[:-1], gaps[1:]), np.where(np.abs(steps) > _LARGE_STEP, *_REACHES))
+    # Less a third of a ramp twice as wide, it cuts less from each peak. Near rest that would stir the car.
+    wide = np.array([corners + k * reach for k in (-2, 0, 2)])
+    sharp = (np.interp(wide, time, speed, 0, 0) > 0).all(axis=0) & (_snapped(wide, time)[1]).all(axis=0)
+    centres, widths = np.r_[corners, corners[sharp]], np.r_[reach, 2 * reach[sharp]]
+    jerks = np.r_[steps * (1 + sharp / 3), -steps[sharp] / 3] / (2 * widths)
+    ends = _snapped(np.r_[centres - widths, centres + widths], time)[0]
+    times, place = np.unique(np.r_[ends, time], return_inverse=True)
+    jerk = np.cumsum(np.bincount(place[: len(ends)], np.r_[jerks, -jerks], len(times)))
+    return Series(times, np.round(slopes[0] + np.r_[0, np.cumsum(jerk[:-1] * np.diff(times))], 9))
+
+
+def _snapped(moments: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Moments within round-off of a row moved onto it, and which those are."""
+    nearest = rows[np.searchsorted((rows[1:] + rows[:-1]) / 2, moments)]
+    close = np.abs(nearest - moments) <= 8 * np.spacing(np.abs(rows).max())
+    return np.where(close, nearest, moments), close
 
 
 def drive_cycle(source: Any, **options: Any) -> Cycle:

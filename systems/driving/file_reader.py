@@ -122,7 +122,7 @@ def _number(path: str, value: Any, unit: str) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float | str):
         raise DataError(f"{path} must be a number, or text with a number and its unit, not {value!r:.100}.")
     bare = not isinstance(value, str) or re.fullmatch(r"[-+.\deE\s]*", value)
-    if bare and value != 0 and unit in EVERYDAY:
+    if bare and value not in (0, np.inf) and unit in EVERYDAY:
         raise DataError(f'{path} needs a unit, as in "{value} {EVERYDAY[unit]}" or "{value} {unit}".')
     return magnitude(value, unit, path)
 
@@ -143,6 +143,8 @@ def _table(path: str, data: dict[str, Any], unit: str) -> Table:
             lists[name] = convert(np.array(numbers, dtype=float), given or units[name], units[name])
         except (TypeError, ValueError):
             raise DataError(f"[{path}] {name} must be plain numbers, in rows of equal length.") from None
+    if lists.get("soc", np.zeros(1)).max(initial=0) > 1:
+        raise DataError(f'[{path}] soc runs from 0 to 1. For percent, write "soc (%)" = [...].')
     if len(lists) < len(units):
         raise DataError(f"[{path}] lacks {listing(name for name in units if name not in lists)}.")
     *axes, values = (lists[name] for name in units)

@@ -1,9 +1,9 @@
 """Acceleration, top speed, gradeability and braking, each from a simulated test."""
 
-import dataclasses
 import functools
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +18,13 @@ from acausal import (
     Ranking,
     Result,
     Series,
+    SimulationError,
     assemble,
-    rank,
     report,
     stop_when,
     time,
 )
+from acausal.analysis.ranking import Among, ranking_of
 from acausal.errors import near_matches
 from acausal.language.units import magnitude
 from components import translational
@@ -45,12 +46,28 @@ _LONGEST = 400.0
 _FULL_PEDAL = 1.6  # Times the tires' grip on a dry road: enough to lock both axles.
 
 
-class Figure(NamedTuple):
-    """A test's value in SI, with its derivatives by the `sensitivities`. NaN if the car never got there."""
+@dataclass(frozen=True)
+class Figure:
+    """A test's `value` in SI: the final one of `path` in `result`, or NaN if the car never got there."""
 
+    name: str
     value: float
-    derivatives: dict[str, float]
-    result: Result
+    path: str
+    result: Result = field(repr=False)
+
+    def gradient(self, parameters: Sequence[str]) -> dict[str, float]:
+        """The derivatives by parameters, from one reverse sweep."""
+        return self._finished().gradient(self.path, parameters)
+
+    def ranking(self, among: Among | None = None) -> Ranking:
+        """Which parameters move the figure most. By default, the car's main ones."""
+        among = among or [path for path in _RANKED if self.result.parameters.get(path)]
+        return replace(ranking_of(self._finished(), self.path, among), figure=self.name)
+
+    def _finished(self) -> Result:
+        if math.isnan(self.value):
+            raise SimulationError(f"The car did not finish the test, so the {self.name} has no gradient.")
+        return self.result
 
 
 class TractionCurve(NamedTuple):
@@ -76,16 +93,13 @@ class _Finish(Component):
 class Performance:
     """Tests of one car. Each model is assembled once, so further tests and `parameters` are cheap."""
 
-    def __init__(
-        self, car: Car | None = None, *, surface: str | None = None, sensitivities: Sequence[str] = ()
-    ):
+    def __init__(self, car: Car | None = None, *, surface: str | None = None) -> None:
         car = ElectricCar() if car is None else car
         if not isinstance(car, Car):
             raise ModelError(f"Performance takes a ready car, not {car!r}.")
         if surface not in (None, *SURFACES):
             raise ModelError(f"There is no surface {surface!r}.{near_matches(str(surface), SURFACES)}")
         self.car = car.copy(driver=None, **({"grip": SURFACES[surface]} if surface else {}))
-        self.sensitivities = [sensitivities] if isinstance(sensitivities, str) else list(sensitivities)
 
     @functools.cached_property
     def track(self) -> Model:
@@ -94,20 +108,14 @@ class Performance:
         car.finish = _Finish(value=car.speed)
         return assemble(car)
 
-    def _run(self, speed: float, changes: Mapping[str, Any], parameters: Mapping[str, Any] | None) -> Result:
-        return self.track.simulate(
-            _LONGEST,
-            parameters={**changes, **(parameters or {})},
-            start={"speed": speed},
-            sensitivities=self.sensitivities,
-        )
-
-    def _figure(self, result: Result, path: str, index: int = -1) -> Figure:
-        derivatives = {name: float(result.derivative(path, name)[index]) for name in self.sensitivities}
-        return Figure(float(result[path][index]), derivatives, result)
-
-    def _never(self, result: Result) -> Figure:
-        return Figure(math.nan, dict.fromkeys(self.sensitivities, math.nan), result)
+    def _run(
+        self,
+        speed: float,
+        test: Mapping[str, Any],
+        parameters: Mapping[str, Any] | None,
+        stop: float = _LONGEST,
+    ) -> Result:
+        return self.track.simulate(stop, parameters={**test, **(parameters or {})}, start={"speed": speed})
 
     def acceleration_time(
         self, to: Any = 100 * KMH, start: Any = 0.0, parameters: Mapping[str, Any] | None = None
@@ -117,31 +125,24 @@ class Performance:
         if high <= low:
             raise ModelError(f"The speed to reach, {to!r}, must be above the one at the start, {start!r}.")
         result = self._run(low, {"traction": _FLAT_OUT, "finish.high": high}, parameters)
-        return self._figure(result, "finish.time") if result.stopped else self._never(result)
+        return _at_stop(f"time from {low / KMH:.0f} to {high / KMH:.0f} km/h", "finish.time", result)
 
     def top_speed(self, parameters: Mapping[str, Any] | None = None) -> Figure:
         """The highest speed in 400 s at full throttle."""
         result = self._run(0, {"traction": _FLAT_OUT}, parameters)
         speed = result["speed"]
-        return self._figure(result, "speed", int(np.flatnonzero(speed >= speed.max() - 1e-3)[-1]))
+        if speed[-1] < speed.max() - 1e-3 and speed.argmax():  # as when the battery runs down
+            result = self._run(0, {"traction": _FLAT_OUT}, parameters, result.time[speed.argmax()])
+        return Figure("top speed", float(result["speed"][-1]), "speed", result)
 
     def stopping_distance(
         self, start: Any = 100 * KMH, parameters: Mapping[str, Any] | None = None
     ) -> Figure:
         """The distance to rest with the brake pedal fully down from the first moment."""
-        mass = magnitude((parameters or {}).get("mass", self.car.mass), "kg", "mass")
-        pedal = {"braking": _FULL_PEDAL * mass * GRAVITY * self.car.tire_friction, "finish.low": _STILL}
+        force = _FULL_PEDAL * GRAVITY * self.car.mass * self.car.tire_friction
+        pedal = {"braking": force, "finish.low": _STILL}
         result = self._run(_speed(start), pedal, parameters)
-        return self._figure(result, "position") if result.stopped else self._never(result)
-
-    def ranking(
-        self, among: Sequence[str] | Mapping[str, float] | None = None, to: Any = 100 * KMH
-    ) -> Ranking:
-        """Which parameters move the time from rest to a speed most. By default, the car's main ones."""
-        among = among or [path for path in _RANKED if self.track.parameters.get(path)]
-        test = {"traction": _FLAT_OUT, "finish.high": _speed(to)}
-        ranking = rank(self.track, _LONGEST, "finish.above", among, parameters=test)
-        return dataclasses.replace(ranking, figure=f"time to {_speed(to) / KMH:.0f} km/h")
+        return _at_stop("stopping distance", "position", result)
 
     @functools.cached_property
     def _top(self) -> Figure:
@@ -192,6 +193,10 @@ class Performance:
         from systems.driving.plots import plot_traction
 
         return plot_traction(self, axes)
+
+
+def _at_stop(name: str, path: str, result: Result) -> Figure:
+    return Figure(name, float(result[path][-1]) if result.stopped else math.nan, path, result)
 
 
 def _speed(value: Any) -> float:
