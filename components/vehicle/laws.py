@@ -5,7 +5,7 @@ from typing import Any
 
 from casadi import fmax, fmin
 
-from acausal import Component, Equations, Expression, ModelError, Table, require
+from acausal import Component, Equations, Expression, ModelError, Table, prefer, require
 
 
 def clip(x: Expression, limit: Expression) -> Expression:
@@ -17,6 +17,11 @@ def power(base: Expression, exponent: Expression) -> Expression:
     """`base ** exponent`, which falls to zero with a finite slope."""
     guarded = fmax(base, 1e-6)
     return fmax(base, 0) * guarded ** (exponent - 1)
+
+
+def starts_at_zero(value: Expression) -> Any:
+    """Prefer a start at zero, with such weight that other preferences do not bend it to meet their own."""
+    return prefer(1e4 * value == 0)
 
 
 def look_up(value: Any, x: Expression) -> Expression:

@@ -22,7 +22,7 @@ from acausal import (
     supplied,
 )
 from components.vehicle.body import InfoBody, bus
-from components.vehicle.laws import table_of
+from components.vehicle.laws import starts_at_zero, table_of
 from components.vehicle.two_axle import RigidBody, TwoAxleBody
 
 
@@ -122,8 +122,8 @@ class SuspendedBody(AerodynamicBody):
     pitch = Output(unit="rad", nominal=0.1, description="Nose-up angle from the road")
     front_rise = Variable(unit="m", description="How far the front support has risen")
     rear_rise = Variable(unit="m", description="How far the rear support has risen")
-    front_stroke = Output(unit="m", guess=0.02, description="Compression of the front suspension")
-    rear_stroke = Output(unit="m", guess=0.02, description="Compression of the rear suspension")
+    front_stroke = Output(unit="m", description="Compression of the front suspension")
+    rear_stroke = Output(unit="m", description="Compression of the rear suspension")
     suspension_work = Variable(unit="J", description="Work on the springs and the weight since the start")
 
     def equations(self) -> Equations:
@@ -131,7 +131,7 @@ class SuspendedBody(AerodynamicBody):
         yield self.acceleration == der(self.speed)
         yield from self.travel()
         yield from self.advance((z, der(z), der(der(z))), phi)
-        forces, storing, heating = [], 0, 0
+        forces, resting, storing, heating = [], [], 0, 0
         for end, arm in ("front", self.front_distance), ("rear", -self.rear_distance):
             port, support, load, wheels, ground, rise, stroke, actuator = (
                 getattr(self, end + name)
@@ -149,7 +149,7 @@ class SuspendedBody(AerodynamicBody):
             if support.connected:
                 yield support.force == force
                 yield der(rise) == support.speed
-                yield prefer(rise == 0)
+                yield starts_at_zero(rise)
             else:
                 yield support.speed == 0
                 yield rise == 0
@@ -158,17 +158,22 @@ class SuspendedBody(AerodynamicBody):
             name = f"PwrInfo.PwrTrnsfrd.PwrFw{end[0].upper()}z"
             yield report(name, support.power() + driven, "W", "Power of the axle's rise and the actuators")
             forces.append(force)
+            resting.append(wheels * (spring + actuator))
             storing, heating = storing + wheels * spring * rate, heating + wheels * damper * rate
-        front, rear = forces
-        yield self.mass * der(der(z)) == front + rear - self.pressing_force
-        moment = self.front_distance * front - self.rear_distance * rear + self.pitch_moment
-        yield self.pitch_inertia * der(der(phi)) == moment
-        for motion in z, phi:
-            yield prefer(der(motion) == 0)
-            if self.suspension == "tables":
-                yield prefer(der(der(motion)) == 0)
-        yield report("lift_off", no_event(fmin(front, rear) <= 0), "", "1 while an axle has no load")
+        yield self.mass * der(der(z)) == self._net(*forces)[0]
+        yield self.pitch_inertia * der(der(phi)) == self._net(*forces)[1]
+        yield starts_at_zero(der(z))
+        yield starts_at_zero(der(phi))
+        if self.suspension == "tables":
+            for net, motion in zip(self._net(*resting), (z, phi), strict=True):
+                yield prefer(net == 0, unless=[motion])
+        yield report("lift_off", no_event(fmin(*forces) <= 0), "", "1 while an axle has no load")
         yield from self._energy(storing, heating)
+
+    def _net(self, front: Expression, rear: Expression) -> tuple[Expression, Expression]:
+        """The net upward force and nose-up moment, for the axles' suspension forces."""
+        moment = self.front_distance * front - self.rear_distance * rear + self.pitch_moment
+        return front + rear - self.pressing_force, moment
 
     def _energy(self, springs: Expression, dampers: Expression) -> Equations:
         rising, pitching = der(self.heave), der(self.pitch)

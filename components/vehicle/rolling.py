@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from casadi import fabs, fmax, fmin
+from casadi import fabs, fmax, fmin, if_else
 
 from acausal import Equations, Expression, Input, Parameter, Variable, der, prefer, require
 from components.vehicle.dry_friction import ShaftFriction
@@ -35,7 +35,7 @@ class RollingResistance(ShaftFriction):
         else:
             rate = fmax(fmax(fabs(self.shaft.speed) * self.radius, speed), self.low_speed)
             yield self.relaxation_length * der(self.lagged) == rate * (steady - self.lagged)
-            yield prefer(self.lagged == steady)
+            yield prefer(self.lagged == steady, unless=[self.lagged])
         yield from self.resist(fmin(self.lagged, self.radius * load), self.sliding)
 
 
@@ -91,7 +91,7 @@ class ISO28580Rolling(RollingResistance):
 class MagicFormulaRolling(RollingResistance):
     """The rolling moment of Magic Formula 6.1."""
 
-    unloaded_radius = Parameter(0.4, unit="m", above=0, description="In a wheel, the tire's unless given")
+    unloaded_radius = Parameter(0.0, unit="m", min=0, description="Unloaded radius; 0 takes the tire's")
     nominal_load = Parameter(2000.0, unit="N", above=0, description="FNOMIN")
     nominal_pressure = Parameter(220000.0, unit="Pa", above=0, description="NOMPRES")
     nominal_speed = Parameter(16.0, unit="m/s", above=0, description="LONGVL")
@@ -110,7 +110,8 @@ class MagicFormulaRolling(RollingResistance):
         coefficient = self.qsy1 + self.qsy2 * self.traction / self.nominal_load
         coefficient += self.qsy3 * v + self.qsy4 * v**4 + (self.qsy5 + self.qsy6 * f) * self.camber**2
         scale = self.lmy * power(f, self.qsy7) * (self.pressure / self.nominal_pressure) ** self.qsy8
-        return self.unloaded_radius * self.nominal_load * scale * coefficient
+        radius = if_else(self.unloaded_radius > 0, self.unloaded_radius, self.radius)
+        return radius * self.nominal_load * scale * coefficient
 
 
 class MappedRolling(RollingResistance):

@@ -21,7 +21,7 @@ from acausal import (
     when,
 )
 from components.vehicle.dry_friction import PerWheel
-from components.vehicle.laws import table_of
+from components.vehicle.laws import starts_at_zero, table_of
 
 
 class Vertical(PerWheel):
@@ -73,7 +73,7 @@ class MappedVertical(Vertical):
         description="Upward damper force over (upward speed above the ground in m/s, pressure in Pa)",
     )
     rated_load = Parameter(1e4, unit="N", above=0, description="Passing it is listed as the event overload")
-    height = Output(unit="m", guess=-0.01, nominal=0.01, description=Vertical.height.description)
+    height = Output(unit="m", nominal=0.01, description=Vertical.height.description)
     spring_work = Variable(unit="J", description="Work done on the spring since the start")
 
     def equations(self) -> Equations:
@@ -89,8 +89,9 @@ class MappedVertical(Vertical):
         yield self.load == fmax(spring + fmin(spring, damper), 0)
         yield self.mass * der(speed) == self.load - self.axle_load - self.mass * self.gravity
         yield der(self.spring_work) == spring * (ground_speed - speed)
-        yield prefer(speed == ground_speed)
-        yield prefer(der(speed) == 0)
+        yield starts_at_zero(speed - ground_speed)
+        resting = force("stiffness_map", "deflection", self.ground_height - self.height)
+        yield prefer(resting == self.axle_load + self.mass * self.gravity, unless=[self.height])
         yield when(self.load > self.rated_load, name="overload")
         yield stored(
             self.count * (self.mass * (speed**2 / 2 + self.gravity * self.height) + self.spring_work)

@@ -1,6 +1,7 @@
 """A wheel: spin inertia with a tire, a brake, rolling resistance and a vertical model."""
 
 import os
+from difflib import get_close_matches
 from typing import Any, Self
 
 from acausal import (
@@ -136,6 +137,11 @@ class _Bundle(Wheel):
         theirs = {
             n: values.pop(n) for n in list(values) if n in tire.declarations and n not in self.declarations
         }
+        for name in values.keys() - {*self.declarations, "start"}:
+            if hint := get_close_matches(name, [*self.declarations, *tire.declarations], n=1):
+                raise ModelError(
+                    f"{type(self).__name__} has no parameter {name!r}. Did you mean {hint[0]!r}?"
+                )
         super().__init__(**values)
         if theirs:
             self.tire = tire.copy(**theirs)

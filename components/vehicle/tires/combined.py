@@ -57,7 +57,7 @@ class CombinedSlipTire(CombinedCoefficients, CorneringTire):
         k, t, g, df = contact.slip, contact.lateral_slip, sin(contact.camber), self._excess(contact)[0]
         x, y = self._longitudinal(contact), self._lateral(contact)
         if self.combination == "ellipse":
-            x_share, y_share = _ellipse(x, y, t * _cos_atan(t)), _ellipse(y, x, k)
+            x_share, y_share = _ellipse(x, y, t), _ellipse(y, x, k)
         else:
             bx = (self.rbx1 + self.rbx3 * g**2) * _cos_atan(self.rbx2 * k) * self.lxal
             by = (self.rby1 + self.rby4 * g**2) * _cos_atan(self.rby2 * (t - self.rby3)) * self.lyka

@@ -8,6 +8,7 @@ from components.vehicle.tires.contact import Contact, TireForces
 from components.vehicle.tires.slip import CorneringTire
 
 _TINY = 1e-9
+_TOUCH = 0.1  # The load in N by which the yaw damping has come in.
 
 
 class FialaTire(CorneringTire):
@@ -49,7 +50,7 @@ class FialaTire(CorneringTire):
         adhering = 1 - fabs(side) / fmax(grip, _TINY)
         thrust = clip(self.camber_stiffness * contact.camber, grip)
         fy = -side * (1 + adhering + adhering**2) - adhering**3 * thrust
-        touching = fmin(contact.load, 1)
+        touching = fmin(contact.load / _TOUCH, 1)
         mz = self.width * side * adhering**3 - touching * self.yaw_damping * contact.yaw_rate
         return TireForces(fx, fy, mz, fy * contact.radius * cos(contact.camber))
 

@@ -16,7 +16,7 @@ from acausal import (
     no_event,
     prefer,
 )
-from components.vehicle.laws import clip
+from components.vehicle.laws import clip, starts_at_zero
 from components.vehicle.tires import curves
 from components.vehicle.tires.base import Tire
 from components.vehicle.tires.contact import Contact, TireForces
@@ -34,7 +34,7 @@ class SlipTire(Tire):
     )
     held_slip = Parameter(0.1, above=0, description="Largest slip that a standing tire keeps")
     standstill_length = Parameter(
-        0.1, unit="m", min=SHORTEST_RELAXATION, description="Longest relaxation length at standstill"
+        0.05, unit="m", min=SHORTEST_RELAXATION, description="Longest relaxation length at standstill"
     )
     slip = Output(nominal=0.1, description=Tire.slip.description)
 
@@ -96,11 +96,13 @@ class SlipTire(Tire):
         contact = self._contact()
         length = self.relaxation(contact)[0]
         # A long relaxation length would make the standing tire so soft that it throws the vehicle back.
-        length -= self._standstill() * fmax(length - self.standstill_length, 0)
+        length -= (1 - (1 - self._standstill()) ** 4) * fmax(length - self.standstill_length, 0)
         rate, slip = self._relax(self.slip, self.sliding_speed, length, self.held_slip)
         yield der(self.slip) == rate
         yield from self._respond(contact._replace(slip=slip))
-        yield prefer(self.shaft.speed * self.rolling_radius == self.hub.speed)
+        yield prefer(self.sliding_speed == 0, unless=[self.shaft.speed, self.hub.speed])
+        yield starts_at_zero(self.slip)
+        # The loss includes the small elastic energy of the carcass, so it can be briefly negative.
         yield lost(self.count * self.fx * self.sliding_speed)
 
 
@@ -137,6 +139,7 @@ class CorneringTire(SlipTire):
         length = self.relaxation(contact._replace(slip=0))[1]
         rate, slip = self._relax(self.lateral_slip, self.lateral_speed, length, self.held_lateral_slip)
         yield der(self.lateral_slip) == rate
+        yield starts_at_zero(self.lateral_slip)
         yield self.slip_angle == atan(self.lateral_slip)
         forces = self.law(contact._replace(lateral_slip=slip, yaw_rate=self.yaw_rate))
         for name, value in forces._asdict().items():
