@@ -120,7 +120,7 @@ class Motor(Component):
     max_speed = Parameter(16000 * RPM, unit="rad/s", above=0, description="Speed at which it stops driving")
     inertia = Parameter(0.04, unit="kg*m^2", min=0, description="Inertia of the rotor")
     efficiency = Parameter(
-        0.93, above=0, max=1, description="Of motor and inverter, or a table over speed and torque"
+        0.91, above=0, max=1, description="Of motor and inverter, or a table over speed and torque"
     )
     regeneration = Parameter(0.6, min=0, max=1, description="Share of the limits that braking may use")
     fade_speed = Parameter(

@@ -43,7 +43,7 @@ class Engine(Component):
     )
     accessories = Parameter(500.0, unit="W", min=0, description="Power for the alternator and pumps")
     indicated_efficiency = Parameter(
-        0.4, above=0, max=1, description="Extra work for each unit of extra fuel"
+        0.43, above=0, max=1, description="Extra work for each unit of extra fuel"
     )
     fuel_map = Parameter(
         0.0, unit="kg/s", min=0, description="A table of fuel flow over speed and torque, or 0"

@@ -134,7 +134,7 @@ def _car(record: Mapping[str, Any], where: str) -> Car:
 def _set_engine(car: Car, record: Mapping[str, Any], power: float, top_ratio: float) -> None:
     engine, fuel = car.engine, record["fuel"].lower()
     if "diesel" in fuel:
-        engine.max_speed, engine.indicated_efficiency = 4600 * RPM, 0.45
+        engine.max_speed, engine.indicated_efficiency = 4600 * RPM, 0.48
         engine.heating_value, engine.fuel_density = 42.7e6, 845
     elif "e85" in fuel:
         engine.heating_value, engine.fuel_density = 29.2e6, 783

@@ -5,6 +5,7 @@ from acausal import ModelError, ModelWarning, assemble
 from components.powertrain import Motor
 from components.vehicle import MagicFormulaTire
 from systems import CombustionCar, Cycle, ElectricCar, drive, drive_cycle, road_load_energy
+from tests.systems.driving import measured
 
 HOP = Cycle([0, 2, 10, 20, 26, 30], [0, 0, 14, 14, 0, 0], name="hop")
 
@@ -40,7 +41,7 @@ def test_a_steady_climb_from_a_moving_start(electric):
     angle = np.arctan(0.05)
     run = drive(electric, Cycle([0, 100], [20, 20], [angle, angle]), parameters={"battery.resistance": 0})
     force = 1540 * 9.81 * (0.009 * np.cos(angle) + np.sin(angle)) + 0.6 * 0.27 * 2.4 * 400
-    assert run.energy == pytest.approx(100 * (force * 20 / 0.98 / 0.93 + 250), rel=1e-4)
+    assert run.energy == pytest.approx(100 * (force * 20 / 0.98 / 0.91 + 250), rel=1e-4)
     assert run.range == pytest.approx(216e6 / run.energy * 2000, rel=1e-4)
     assert run.breakdown["height and motion"] == pytest.approx(1540 * 9.81 * 2000 * np.sin(angle), rel=1e-3)
 
@@ -88,3 +89,10 @@ def test_the_ranking_matches_finite_differences(electric):
 def test_a_model_without_a_driver_is_refused():
     with pytest.raises(ModelError, match="with_driver"):
         drive(assemble(ElectricCar()), HOP)
+
+
+def test_predictions_are_near_the_measured_consumption(reference):
+    folder = reference / "data" / "epa"
+    battery, petrol = (measured.with_errors(rows(folder)) for rows in (measured.battery_cars, measured.camry))
+    assert (len(battery), len(petrol)) == (16, 2)
+    assert measured.median_error(battery) < 8 and measured.median_error(petrol) < 8
