@@ -12,7 +12,7 @@ from acausal.errors import ModelError, near_matches
 from acausal.language.declarations import Declaration, Option, Parameter, Setting
 from acausal.language.formula import Formula, moved
 from acausal.language.origin import called_by, caller, join
-from acausal.language.symbols import Reference
+from acausal.language.symbols import Reference, assembling
 from acausal.language.table import Table
 
 if TYPE_CHECKING:
@@ -135,7 +135,8 @@ class Component:
             value = {p: Formula(v, what) if isinstance(v, SX) else v for p, v in dict(value).items()}
         else:
             value = self.declarations[name].accept(value, what)
-        self._edit("_store", name, value, clock.time_ns())
+        # What `build` passes down to an input is only its default: a connection from outside replaces it.
+        self._edit("_store", name, value, 0 if assembling.get() else clock.time_ns())
 
     def _store(self, name: str, value: Any, moment: int) -> None:
         if name == "start":
