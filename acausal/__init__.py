@@ -1,5 +1,6 @@
 """Physical modelling on CasADi: declare components, connect them, and run the model they make."""
 
+from acausal.analysis.explore import explore
 from acausal.analysis.fitting import Fit, Run, fit
 from acausal.analysis.ranking import Ranking, rank
 from acausal.analysis.sweep import Sweep, sweep
@@ -36,6 +37,8 @@ from acausal.model import Model, assemble
 from acausal.result import Result
 from acausal.saved import load_result
 from acausal.simulation.events import Event
+from acausal.views.diagram import diagram
+from acausal.views.plots import overlay
 
 __all__ = [
     "AcausalError",
@@ -71,12 +74,15 @@ __all__ = [
     "Variable",
     "assemble",
     "der",
+    "diagram",
+    "explore",
     "fit",
     "friction",
     "grid_cases",
     "load_result",
     "lost",
     "no_event",
+    "overlay",
     "prefer",
     "random_cases",
     "rank",

@@ -27,6 +27,7 @@ from acausal.simulation.function import as_function
 from acausal.simulation.run import Trajectory, run
 from acausal.simulation.simulator import Simulator, building
 from acausal.views.summary import summary
+from acausal.views.tables import model_html
 
 _Outcome = TypeVar("_Outcome")
 
@@ -194,6 +195,9 @@ class Model:
     def __repr__(self) -> str:
         dae = self._simulator.dae
         return f"<Model: {len(dae.flat.parts)} parts, {len(dae.states)} states>"
+
+    def _repr_html_(self) -> str:
+        return model_html(self._simulator.dae, self.parameters)
 
 
 def _with_corners(make: Callable[..., Case], job: Callable[[Case], _Outcome]) -> _Outcome:

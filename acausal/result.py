@@ -19,12 +19,16 @@ from acausal.simulation.events import Event, list_events
 from acausal.simulation.gradient import gradient
 from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import building
-from acausal.views.plots import plot_lines
+from acausal.views.flow import plot_flow
+from acausal.views.markup import display
+from acausal.views.plots import Marks, Units, plot_run
+from acausal.views.tables import course, event_table
 
 if TYPE_CHECKING:
     import pandas
 
 _PLOTTED = 12
+_PASSAGES_SHOWN = 30
 
 
 class Result:
@@ -129,13 +133,31 @@ class Result:
         """
         return audit(self._trajectory)
 
-    def plot(self, *paths: str, axes: Any = None) -> Any:
-        """Plot quantities against time, by default the first states. Returns the matplotlib axes."""
-        chosen = list(paths) or self._states[:_PLOTTED] or self.paths[:_PLOTTED]
-        columns = self._columns(chosen).T
-        return plot_lines(
-            self.time, {p: (v, self.unit(p)) for p, v in zip(chosen, columns, strict=True)}, axes
-        )
+    def plot(
+        self,
+        *paths: str,
+        axes: Any = None,
+        x: str = "time",
+        units: Units = None,
+        events: Marks = False,
+        label: str | None = None,
+    ) -> Any:
+        """Plot quantities, by default the first states, with a panel for each unit. Returns the axes.
+
+        `x` is the path along the bottom. `units` maps paths or units to those to show: {"m/s": "km/h"}.
+        `events` marks them all, or those of some parts. `label` names the run in the legend.
+        """
+        return plot_run(self, self._plotted(paths), axes, x, units, events, label)
+
+    def _plotted(self, paths: Sequence[str]) -> list[str]:
+        return list(paths) or self._states[:_PLOTTED] or self.paths[:_PLOTTED]
+
+    def plot_energy(self, *, unit: str | None = None, depth: int | None = None, axes: Any = None) -> Any:
+        """Draw where the energy came from and where it went. Returns the matplotlib axes.
+
+        Parts nested deeper than `depth` count for the system around them.
+        """
+        return plot_flow(self.energy(), unit, depth, axes)
 
     def _chosen(self, paths: Sequence[str] | None) -> list[str]:
         return self.paths if paths is None else [paths] if isinstance(paths, str) else list(paths)
@@ -174,3 +196,10 @@ class Result:
         times = self.time
         span = f" from {times[0]:g} to {times[-1]:g} s" if len(times) else ""
         return f"<Result: {len(times)} points{span}{', stopped' * self.stopped}>"
+
+    def _repr_html_(self) -> str:
+        title, _, remark = repr(self).strip("<>").partition(": ")
+        # Listing the events of a long run means integrating parts of it again.
+        at_hand = "events" in vars(self) or len(self._trajectory.passages) <= _PASSAGES_SHOWN
+        events = event_table(self.events) if at_hand else ""
+        return display(title, remark, course(self, self._states or self.paths), events)

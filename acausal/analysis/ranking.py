@@ -9,6 +9,7 @@ import numpy as np
 from acausal.errors import ModelError, SimulationError, near_matches
 from acausal.model import Model
 from acausal.result import Result
+from acausal.views.markup import display, table
 
 if TYPE_CHECKING:
     import pandas
@@ -81,6 +82,9 @@ class Ranking:
             share = self.percent(row.path)
             lines.append(row.path.ljust(max(width, 9)) + "".join(f"{x:12.4g}" for x in (*row[1:], share)))
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return display("Ranking", self._heading, table(("parameter", *Influence._fields[1:]), self.rows))
 
 
 def rank(

@@ -12,12 +12,16 @@ import numpy as np
 from acausal.analysis.sweep_cases import MAX_CASES, check_count
 from acausal.analysis.sweep_workers import Outcome, outcomes
 from acausal.errors import AcausalError, ModelError, ModelWarning, SimulationError, near_matches
+from acausal.language.units import magnitude
 from acausal.model import Model
 from acausal.result import Result
 from acausal.simulation.case import check_settings
 from acausal.simulation.plan import output_times
 from acausal.simulation.progress import Progress
 from acausal.simulation.simulator import building
+from acausal.views.markup import display, table
+from acausal.views.plots import Units, shown
+from acausal.views.spread import plot_bands, plot_heat_map
 
 if TYPE_CHECKING:
     import pandas
@@ -68,7 +72,7 @@ def sweep(
     options = {"tolerance": tolerance, "solver": solver, "native": native}
     check_settings(tolerance, solver, native)
     job = _Job(model, output_times(times), wanted, shared, dict(start or {}), starts, options)
-    found = Sweep(job.times, listed, wanted)
+    found = Sweep(job.times, listed, wanted, _units(model, listed, wanted))
     with Progress(len(listed), "cases") as progress:
         for count, (k, outcome) in enumerate(outcomes(job, listed, executor, workers), 1):
             found._store(k, outcome)
@@ -119,6 +123,14 @@ def _start_paths(
     return varied - settable
 
 
+def _units(model: Model, cases: list[dict[str, Any]], wanted: Mapping[str, Wanted]) -> dict[str, str]:
+    """The unit of each varied path and of each output. That of a function is not known."""
+    dae = model._simulator.dae
+    paths = {path: path for case in cases for path in case if path in dae.quantities} | dict(wanted)
+    with building:
+        return {name: dae.quantity(p).unit if isinstance(p, str) else "" for name, p in paths.items()}
+
+
 @dataclass(frozen=True, eq=False)
 class _Job:
     model: Model
@@ -166,8 +178,14 @@ class Sweep:
     condition a row keeps its last value, and `stop_times` has the located time (NaN for other cases).
     """
 
-    def __init__(self, time: np.ndarray, cases: list[dict[str, Any]], wanted: Mapping[str, Wanted]) -> None:
-        self.time, self.cases = time, cases
+    def __init__(
+        self,
+        time: np.ndarray,
+        cases: list[dict[str, Any]],
+        wanted: Mapping[str, Wanted],
+        units: dict[str, str],
+    ) -> None:
+        self.time, self.cases, self.units = time, cases, units
         self.failures: dict[int, Exception] = {}
         self.stop_times = np.full(len(cases), np.nan)
         self._wanted = {name: isinstance(w, str) for name, w in wanted.items()}
@@ -214,10 +232,52 @@ class Sweep:
 
         frame = pandas.DataFrame(self.cases).rename_axis("case")
         for name in self:
-            frame[f"{name} (final)" if name in frame else name] = self[name].reshape(len(self), -1)[:, -1]
+            frame[f"{name} (final)" if name in frame else name] = self._final(name)
         if self.failures:
             frame["error"] = pandas.Series({k: str(error) for k, error in self.failures.items()})
         return frame
 
+    def _final(self, name: str) -> np.ndarray:
+        return self[name].reshape(len(self), -1)[:, -1]
+
+    def plot(self, *names: str, axes: Any = None, units: Units = None) -> Any:
+        """Plot outputs against time as bands over the cases that succeeded. Returns the matplotlib axes."""
+        if not self.succeeded.any():
+            raise ModelError("Every case failed, so there is nothing to plot. See .failures.")
+        curves = {}
+        for name in names or [name for name in self if self[name].shape[1:] == self.time.shape]:
+            if self[name].shape[1:] != self.time.shape:
+                raise ModelError(f"{name} has no value for each time. See heat_map() and to_dataframe().")
+            curves[name] = shown(name, self[name][self.succeeded], self.units[name], units)
+        return plot_bands(shown("time", self.time, "s", units), curves, axes)
+
+    def heat_map(
+        self, name: str, x: str | None = None, y: str | None = None, *, axes: Any = None, units: Units = None
+    ) -> Any:
+        """Colour an output's last value over a grid of two varied paths. Returns the matplotlib axes."""
+        varied = [path for path in self.cases[0] if all(path in case for case in self.cases)]
+        others = iter(path for path in varied if path not in (x, y))
+        sides = []
+        for path in x or next(others, None), y or next(others, None):
+            if path is None or path not in varied:
+                hint = near_matches(path, varied) if path else ""
+                raise ModelError(f"A heat map needs two paths that every case sets.{hint}")
+            unit = self.units.get(path, "")
+            values = np.array([magnitude(case[path], unit, path) for case in self.cases])
+            sides.append((path, shown(path, values, unit, units)))
+        return plot_heat_map(
+            sides[0], sides[1], (name, shown(name, self._final(name), self.units[name], units)), axes
+        )
+
     def __repr__(self) -> str:
         return f"<Sweep: {len(self)} cases, {len(self.failures)} failed; {', '.join(self)}>"
+
+    def _repr_html_(self) -> str:
+        finals = {name: self._final(name)[self.succeeded] for name in self if self.succeeded.any()}
+        rows = ((name, self.units[name], *np.percentile(v, [0, 50, 100])) for name, v in finals.items())
+        return display(
+            "Sweep",
+            f"{len(self)} cases, {len(self.failures)} failed",
+            table(("last value of", "unit", "min", "median", "max"), rows),
+            table(("failed case", "error"), self.failures.items(), most=5),
+        )

@@ -122,6 +122,11 @@ class Component:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self._values.items())})"
 
+    def _repr_html_(self) -> str:
+        from acausal.views.component import component_html
+
+        return component_html(self)
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_references": {}, "_built_by": None}
 

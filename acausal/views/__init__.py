@@ -1,1 +1,1 @@
-"""Plots and text for people."""
+"""What people look at: plots, diagrams and notebook displays."""

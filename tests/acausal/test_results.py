@@ -59,7 +59,10 @@ def test_names_stay_text_in_a_spreadsheet(tmp_path):
 
 def test_plot_has_a_panel_for_each_unit(coast):
     axes = coast.plot("body.speed", "drag.port.force", "tires.port.force")
-    assert [(panel.get_ylabel(), len(panel.lines)) for panel in axes] == [("m/s", 1), ("N", 2)]
+    assert [(panel.get_ylabel(), len(panel.lines)) for panel in axes] == [
+        ("speed (m/s)", 1),
+        ("force (N)", 2),
+    ]
 
 
 @pytest.mark.parametrize("times", [0, -1, [0, 2, 1], [0, np.nan], [], "soon"])

@@ -17,6 +17,7 @@ from acausal.errors import ModelError, listing, near_matches
 from acausal.model import Model
 from acausal.result import Result
 from acausal.simulation.simulator import Simulator, building
+from acausal.views.markup import display, table, tag
 
 
 class Fit:
@@ -154,3 +155,21 @@ class Fit:
             lines.append(f"  {unknown.label:<{width}}  {self._x[i]:>12.6g}  {unknown.unit:<10}  {span}")
         lines.append("RMS residual: " + ", ".join(f"{path} {rms:.3g}" for path, rms in self.rms.items()))
         return "\n".join(lines + self.warnings)
+
+    def _repr_html_(self) -> str:
+        rows = (
+            (
+                u.label,
+                self._x[i],
+                u.unit,
+                *((None, None, "not identifiable") if self._open[i] else (*span, "")),
+            )
+            for i, (u, *span) in enumerate(zip(self._unknowns, self._low, self._high, strict=True))
+        )
+        misfit = ", ".join(f"{path} {rms:.3g}" for path, rms in self.rms.items())
+        return display(
+            "Fit",
+            f"{len(self._samples)} run(s), RMS residual: {misfit}",
+            table(("unknown", "value", "unit", "95 % from", "to", ""), rows),
+            *(tag("p", warning) for warning in self.warnings),
+        )
