@@ -51,6 +51,7 @@ class Wheel(System):
 
     The load comes through `support`, or from the input `load`. An input that is set on one of the four
     parts takes the place of the wheel's. With `count=2` it stands for two like wheels.
+    The constructor also takes the tire's parameters and inputs, such as `radius`.
     """
 
     shaft = RotationalPort("The drive shaft; positive rolls forward")
@@ -71,6 +72,20 @@ class Wheel(System):
     slip = Output(description="Longitudinal slip")
     fx = Output(unit="N", description="Forward force on the axle")
     fz = Output(unit="N", description="Normal force")
+
+    def __init__(self, **values: Any) -> None:
+        tire = values.get("tire", self.tire)
+        theirs = tire.declarations if isinstance(tire, Tire) else {}
+        passed = {
+            name: values.pop(name) for name in list(values) if name not in (*self.declarations, "start")
+        }
+        for name in passed.keys() - theirs.keys():
+            close = get_close_matches(name, [*self.declarations, *theirs], n=1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise ModelError(f"Neither {type(self).__name__} nor its tire has a parameter {name!r}.{hint}")
+        super().__init__(**values)
+        if passed:
+            self.tire = tire.copy(**passed)
 
     @classmethod
     def from_tir(cls, path: str | os.PathLike, **values: Any) -> Self:
@@ -129,26 +144,8 @@ class Wheel(System):
                 yield report(name, getattr(tire, name), declared.unit, declared.description)
 
 
-class _Bundle(Wheel):
-    """A wheel whose constructor also takes its tire's parameters and inputs."""
-
-    def __init__(self, **values: Any) -> None:
-        tire = values.get("tire", self.tire)
-        theirs = {
-            n: values.pop(n) for n in list(values) if n in tire.declarations and n not in self.declarations
-        }
-        for name in values.keys() - {*self.declarations, "start"}:
-            if hint := get_close_matches(name, [*self.declarations, *tire.declarations], n=1):
-                raise ModelError(
-                    f"{type(self).__name__} has no parameter {name!r}. Did you mean {hint[0]!r}?"
-                )
-        super().__init__(**values)
-        if theirs:
-            self.tire = tire.copy(**theirs)
-
-
-class LongitudinalWheel(_Bundle):
-    """A wheel with a `MagicFormulaTire`, whose parameters and `surface` it also takes."""
+class LongitudinalWheel(Wheel):
+    """A wheel with a `MagicFormulaTire`, for a `surface` if one is named."""
 
     tire = Part(Tire, MagicFormulaTire, description="The tire")
 
@@ -158,15 +155,15 @@ class LongitudinalWheel(_Bundle):
         super().__init__(**{"tire": MagicFormulaTire(surface), **values})
 
 
-class FialaWheel(_Bundle):
-    """A wheel with a `FialaTire`, whose parameters and inputs it also takes."""
+class FialaWheel(Wheel):
+    """A wheel with a `FialaTire`."""
 
     tire = Part(Tire, FialaTire, description="The tire")
     inertia = 0.740634
 
 
-class CombinedSlipWheel(_Bundle):
-    """A wheel with a `CombinedSlipTire`, whose parameters it also takes, and its rolling resistance."""
+class CombinedSlipWheel(Wheel):
+    """A wheel with a `CombinedSlipTire` and its rolling resistance."""
 
     tire = Part(Tire, CombinedSlipTire, description="The tire")
     rolling = Part(

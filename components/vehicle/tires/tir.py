@@ -23,7 +23,7 @@ _USUAL = (
     "PVY1 PVY2 PVY3 PVY4 QBZ1 QBZ2 QBZ3 QBZ4 QBZ5 QBZ9 QCZ1 QDZ1 QDZ2 QDZ3 QDZ4 QDZ6 QDZ7 QDZ8 QDZ9 "
     "QEZ1 QEZ2 QEZ3 QEZ4 QEZ5 QHZ1 QHZ2 QHZ3 QHZ4"
 )
-_PAC2002_NAMES = {"PPZ1": "QPZ1", "PPZ2": "QPZ2", "PPMX1": "QPX1", "LKYC": "LKG"}
+_PAC2002_NAMES = {"PPZ1": "QPZ1", "PPZ2": "QPZ2", "PPMX1": "QPX1", "LKYC": "LKG LKYG"}
 
 
 def read_tir(path: str | os.PathLike) -> CombinedSlipTire | FialaTire:
@@ -75,8 +75,7 @@ class _Reader:
         for name in part.declarations:
             key = name.upper()
             if re.fullmatch(r"[PQRS][A-Z]{2,3}\d+|[BDF]REFF|L[A-Z]{1,4}", key) and key != "LOAD":
-                if key not in self.file:
-                    key = _PAC2002_NAMES.get(key, key)
+                key = next((k for k in (key, *_PAC2002_NAMES.get(key, "").split()) if k in self.file), key)
                 scale = key.startswith("L") and key != "LMUV"
                 self._set(part, name, key, 2.0 if key == "PKY4" else float(scale))
         return part

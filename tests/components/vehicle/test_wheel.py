@@ -186,6 +186,7 @@ def test_users_drop_in_their_own_parts():
 def test_bundles_take_their_tires_values():
     wheel = FialaWheel(cornering_stiffness=6e4, radius=0.33, inertia=1.1)
     assert (wheel.tire.cornering_stiffness, wheel.tire.radius, wheel.inertia) == (6e4, 0.33, 1.1)
+    assert Wheel(radius=0.4).tire.radius == 0.4
     assert LongitudinalWheel("snow", radius=0.4).tire.peak_friction == 0.3
     with pytest.raises(ModelError, match="cornering_stiffness"):
         FialaWheel(cornering_stifness=1)
