@@ -68,7 +68,7 @@ def cleaned(log: Log) -> tuple[Log, int]:
         steps = median_filter(np.abs(np.diff(speed, append=speed[-2])), 2 * _SPIKE_WINDOW + 1, mode="mirror")
         noise = scatter(np.diff(speed, 2)[np.abs(speed[1:-1]) > 1]) / 6**0.5
         stray = np.abs(speed - median_filter(speed, _SPIKE_WINDOW, mode="mirror"))
-        good = stray <= 0.1 + np.maximum(6 * noise, 4 * steps)
+        good = stray <= 0.1 + np.maximum(max(6 * noise, 2 * _resolution(speed)), 4 * steps)
         rows, spikes = rows[good], int((~good).sum())
     channels = {name: values[rows] for name, values in log.channels.items()}
     if (log.speed[rows] < -3).any():
@@ -76,11 +76,14 @@ def cleaned(log: Log) -> tuple[Log, int]:
     return Log(log.name, log.time[rows], np.abs(log.speed[rows]), channels, log.notes), spikes
 
 
+def _resolution(speed: np.ndarray) -> float:
+    steps = np.abs(np.diff(speed))
+    return float(steps[steps > 0].min(initial=1.0))
+
+
 def _held(speed: np.ndarray) -> np.ndarray:
     """Repeats of a stale reading, which ends in a jump. A coarse sensor repeats too, but moves by one step."""
     changes = np.diff(speed)
     moved = np.flatnonzero(changes)
-    if not len(moved):
-        return np.zeros(len(speed), bool)
-    jumps = np.r_[np.abs(changes[moved]) > 2.5 * np.abs(changes[moved]).min(), False]
+    jumps = np.r_[np.abs(changes[moved]) > 2.5 * _resolution(speed), False]
     return np.r_[False, (changes == 0) & jumps[np.searchsorted(moved, np.arange(len(changes)))]]

@@ -9,7 +9,7 @@ from acausal import OptimizationError
 from systems.coastdown.coefficients import GRAVITY, Coefficients, Conditions
 from systems.logs.columns import option
 
-_LEAST_ROLLING, _MOST_ROLLING, _HIGH_ROLLING = 0.001, 0.1, 0.025
+_LEAST_ROLLING, _LOW_ROLLING, _HIGH_ROLLING, _MOST_ROLLING = 0.001, 0.005, 0.025, 0.1
 
 
 class Estimate(NamedTuple):
@@ -87,7 +87,7 @@ def _checked(estimate: Estimate, conditions: Conditions, levelled: bool, resolve
     units = "Check the units of speed and time."
     if fault := _unphysical(estimate, conditions):
         if rolling >= _LEAST_ROLLING:
-            cause = f"The vehicle was probably braked or in gear, had a tailwind, or was too slow. {units}"
+            cause = f"The slope may vary, or the vehicle was braked, in gear or too slow. {units}"
         else:
             cause = (
                 f"The engine may have been pulling. {units}"
@@ -110,6 +110,8 @@ def _checked(estimate: Estimate, conditions: Conditions, levelled: bool, resolve
     if rolling > _MOST_ROLLING:
         raise OptimizationError(f"No road load fits these runs: {high}. {cause} {units}")
     warnings = [f"{high}. {cause}"] * (rolling > _HIGH_ROLLING)
+    if rolling < _LOW_ROLLING and not levelled:
+        warnings.append(f"a is only {rolling:.2%} of the weight. The road may slope downhill. {slope}")
     if area > 1.2 + conditions.mass / 700 or area > 15:
         warnings.append(f"A drag area of {area:.3g} m² is large for this mass. {units}")
     return warnings

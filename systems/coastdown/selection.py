@@ -105,13 +105,19 @@ def _listed(directions: Any, coasts: Sequence[Coast], logs: int) -> np.ndarray:
 
 
 def _from_forces(
-    offsets: np.ndarray, passes: np.ndarray, tolerance: float, expected: bool
+    offsets: np.ndarray, coasts: Sequence[Coast], tolerance: float, expected: bool
 ) -> np.ndarray | None:
     """Directions, if the runs fall into two groups as those on a slope or in a wind do."""
+    passes, tops = _passes(coasts), np.array([coast.speed[0] for coast in coasts])
     turn = np.where(passes % 2, -1, 1)
-    if passes[-1] >= 3:
+    if passes[-1] >= 2:
         even, odd = offsets[turn > 0], offsets[turn < 0]
-        if abs(even.mean() - odd.mean()) > max(3 * np.ptp(even), 3 * np.ptp(odd), tolerance / 8):
+        gap, alike = even.mean() - odd.mean(), np.ptp(tops) < 0.2 * tops.max()
+        least = max(
+            3 * np.ptp(even), 3 * np.ptp(odd), tolerance / 8 if alike and passes[-1] > 2 else tolerance
+        )
+        # Of three runs, a middle one that slows more may be braked. One that slows less is not.
+        if (abs(gap) if passes[-1] > 2 else gap) > least:
             return turn
     first = _densest(offsets, np.ones(len(offsets), bool), tolerance)
     second = _densest(offsets, ~first, tolerance)
@@ -126,10 +132,14 @@ def _from_forces(
 
 
 def _leading(summaries: Sequence[Summary]) -> np.ndarray:
-    """The long coasts, by which the others are judged."""
-    loss, seconds, steady = np.array([(s.loss, s.seconds, s.steady) for s in summaries]).T
-    worth = loss * seconds * (1 if steady.all() else 1 - steady)
-    return (worth >= 0.2 * worth.max()) & (loss >= 0.4 * loss[worth.argmax()])
+    """The coasts by which the others are judged: the longest and smoothest, and those that are like it."""
+    top, loss, seconds, _, quadratic, slowing, _, roughness = np.array(summaries).T
+    steady = np.array([summary.steady for summary in summaries])
+    worth = np.maximum(loss, 1e-9) * seconds * np.where(steady, 1e-3, 1)
+    best = np.argmax(worth / (roughness + 0.05))
+    bend = np.abs(quadratic - quadratic[best]) * (top**2 - (top - loss) ** 2)
+    alike = (roughness < 4 * roughness[best] + 0.1) & (bend < np.maximum(slowing, slowing[best]))
+    return alike & (worth >= 0.2 * worth[best]) & (loss >= 0.4 * loss[best]) | (np.arange(len(top)) == best)
 
 
 def select(
@@ -146,7 +156,7 @@ def select(
     if directions is None or isinstance(directions, str) and directions in ("alternate", "same"):
         ways = np.ones(len(leaders)) if directions == "same" else _from_headings(leaders)
         if ways is None:
-            ways = _from_forces(offsets[leading], _passes(leaders), tolerance, directions == "alternate")
+            ways = _from_forces(offsets[leading], leaders, tolerance, directions == "alternate")
             if ways is not None and directions is None:
                 warnings.append(
                     "The runs slow down at two different rates, and are taken to go in opposite directions. "

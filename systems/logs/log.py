@@ -270,9 +270,10 @@ class _Reader:
         """A further channel, with its gaps bridged."""
         values = self._numbers(quantity)[kept]
         known = np.isfinite(values)
-        for i in kept[~known] if self.strict else ():
-            if not numbers.is_missing(self.cells[quantity][i]):
-                raise DataError(f"{self._unreadable(quantity, i)}.")
+        if bad := [i for i in kept[~known] if not numbers.is_missing(self.cells[quantity][i])]:
+            if self.strict:
+                raise DataError(f"{self._unreadable(quantity, bad[0])}.")
+            self.notes.append(f"{self._unreadable(quantity, bad[0])}; bridged {len(bad)} such value(s).")
         if not known.any():
             self.notes.append(
                 f"{self.sheet.name}: {self.sheet.label(self.columns[quantity])} has no numbers."

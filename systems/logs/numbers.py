@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -25,9 +26,16 @@ def is_missing(cell: Any) -> bool:
     return str(cell).strip().casefold() in _MISSING
 
 
+def _tidied(cell: Any) -> str:
+    """With ordinary digits, and with a leading minus for (1.5) and 1.5-."""
+    text = str(cell).strip()[:100]
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    return re.sub(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", text) if text.endswith(("-", ")")) else text
+
+
 def is_value(cell: Any) -> bool:
     """Whether a cell holds a number or a clock time."""
-    text = str(cell).strip()
+    text = _tidied(cell)
     return len(text) < 60 and bool(_NUMBER.fullmatch(text) or _CLOCK.fullmatch(text))
 
 
@@ -78,7 +86,7 @@ def to_numbers(cells: Sequence[Any], marks: set[str]) -> np.ndarray:
 def _number(cell: Any, marks: set[str], units: set[str]) -> float:
     if isinstance(cell, float):
         return cell
-    match = _NUMBER.fullmatch(str(cell).strip())
+    match = _NUMBER.fullmatch(_tidied(cell))
     if not match or match[2] and match[2] not in units:
         return np.nan
     text = match[1].translate(_TIDY)

@@ -1,12 +1,14 @@
 """Opens whatever holds a log: a file of any known format, a data frame, or arrays."""
 
 import contextlib
+import importlib.util
 import io
 import os
 import re
-import warnings
+import subprocess
+import sys
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -103,9 +105,7 @@ def _check_size(name: str, size: int) -> None:
 def _reading(name: str, kind: str) -> Iterator[None]:
     """Libraries fail on a damaged file in many ways; a panic in Rust is not even an Exception."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
+        yield
     except (DataError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:
@@ -117,7 +117,7 @@ def _workbook(name: str, content: bytes, wanted: str | int | None) -> Sheet:
 
     with _reading(name, "an xlsx workbook"):
         _check_extent(name, zipfile.ZipFile(io.BytesIO(content)))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
         titles = book.sheet_names
         if wanted is not None:
             titles = [t for t in titles if names.plain(t) == names.plain(wanted)] or [
@@ -162,49 +162,51 @@ def _check_extent(name: str, archive: zipfile.ZipFile) -> None:
         raise DataError(f"{name} spans over {MAX_CELLS:,} cells. Delete stray cells, or save the log as CSV.")
 
 
-def _matlab(name: str, content: bytes) -> Sheet:
-    from systems.logs.matlab import load
+def _unpacked(name: str, kind: str, content: bytes, *arguments: int) -> list[tuple[str, np.ndarray]]:
+    """See `_unpack`. Its time and memory grow with the file's size."""
+    script, memory = Path(__file__).with_name("_unpack.py"), 2 * MAX_BYTES + 50 * len(content)
+    command = [sys.executable, "-P", str(script), kind, *map(str, (memory, *arguments))]
+    environment, seconds = os.environ | {"OPENBLAS_NUM_THREADS": "1"}, 30 + len(content) / 1e6
+    try:
+        done = subprocess.run(command, input=content, capture_output=True, timeout=seconds, env=environment)
+    except subprocess.TimeoutExpired:
+        raise DataError(
+            f"{name} cannot be read as {kind} within {seconds:.0f} s. It may be damaged."
+        ) from None
+    if done.returncode:
+        cause = done.stdout[:200].decode(errors="replace") or "it is damaged"
+        raise DataError(f"{name} cannot be read as {kind}: {cause}")
+    _check_size(name, len(done.stdout))
+    stream = io.BytesIO(done.stdout)
+    return [(heading, np.load(stream)) for heading in np.load(stream).tolist()]
 
-    with _reading(name, "a MATLAB file"):
-        variables = load(name, content, MAX_BYTES)
+
+def _matlab(name: str, content: bytes) -> Sheet:
+    if content.startswith(b"MATLAB 7.3"):
+        raise DataError(f"{name} is in MATLAB's format 7.3. Save it with save(..., '-v7'), or as CSV.")
     columns = []
-    for heading, array in variables:
+    for heading, array in _unpacked(name, "MATLAB", content):
         found = _matrix_columns(np.squeeze(array))
         columns += [(heading if len(found) == 1 else "", column) for column in found]
     if not columns:
         raise DataError(
             f"{name} has no numeric vectors. Save a table or timetable as plain arrays, or as CSV."
         )
+    structure = os.path.commonprefix([heading for heading, _ in columns if heading]).rpartition(".")[0]
+    columns = [(heading.removeprefix(f"{structure}."), column) for heading, column in columns]
     return from_columns(name, columns[:MAX_COLUMNS])
 
 
 def _mdf(name: str, content: bytes) -> Sheet:
     """Every channel has its own clock: the others are interpolated to that of the first one read."""
-    try:
-        from asammdf import MDF
-    except ImportError:
-        raise DataError(f"{name} is an MDF file. To read it: pip install 'acausal[mdf]'.") from None
+    if not importlib.util.find_spec("asammdf"):
+        raise DataError(f"{name} is an MDF file. To read it: pip install 'acausal[mdf]'.")
 
-    with _reading(name, "an MDF file"), MDF(io.BytesIO(content)) as file:
-        channels = [
-            (
-                g,
-                c,
-                f"{channel.name} [{unit}]" if (unit := file.get_channel_unit(None, g, c)) else channel.name,
-            )
-            for g, group in enumerate(file.groups)
-            for c, channel in enumerate(getattr(group, "channels", ()))
-            if c != file.masters_db.get(g)
-        ]
+    def read(chosen: Sequence[int]) -> tuple[np.ndarray, list[Any]]:
+        channels = [i for i in chosen if i] or [1]
+        arrays = [array for _, array in _unpacked(name, "MDF", content, *(i - 1 for i in channels))]
+        found = dict(zip([0, *channels], arrays, strict=True))
+        return np.arange(1, len(arrays[0]) + 1), [found[i] for i in chosen]
 
-    def read(chosen: Any) -> tuple[np.ndarray, list[Any]]:
-        with _reading(name, "an MDF file"), MDF(io.BytesIO(content)) as file:
-            signals = {i: file.get(None, *channels[i - 1][:2]) for i in chosen if i}
-            clock = next(iter(signals.values())).timestamps
-            columns = [
-                np.interp(clock, signals[i].timestamps, signals[i].samples) if i else clock for i in chosen
-            ]
-        return np.arange(1, len(clock) + 1), columns
-
-    headings = ["time [s]", *(heading for _, _, heading in channels)]
+    headings = ["time [s]", *(heading for heading, _ in _unpacked(name, "MDF", content))]
     return Sheet(name, headings, list(range(len(headings))), read, "sample")

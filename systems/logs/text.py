@@ -20,9 +20,9 @@ def read_text(name: str, content: bytes) -> Sheet:
     import charset_normalizer
 
     text = str(charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best() or "")
-    if not text.strip() or "\0" in text[:1000]:
+    if not text.strip() or text.count("\0", 0, 1000) > 100:
         raise DataError(f"{name} is empty, or is not text, xlsx, MATLAB or MDF.")
-    lines = io.StringIO(text, newline=None).readlines()
+    lines = io.StringIO(text.replace("\0", ""), newline=None).readlines()
     if max(map(len, lines)) > MAX_LINE:
         raise DataError(f"{name} has a line of over {MAX_LINE:,} characters. A log has a line for each time.")
     separator = _separator([line.strip("\n ") for line in itertools.islice(filter(str.strip, lines), HEAD)])
@@ -64,14 +64,16 @@ def _separator(head: list[str]) -> str:
     present = [s for s in "\t;|," if 2 * sum(s in line for line in sample) > len(sample)]
     if sample and all(map(_COMMA_NUMBER.fullmatch, sample)) and _is_one_column(head, sample):
         return ";"
-    best = min([*present, _SPACES], key=leftover)
+    # Between spaces, a comma can only be part of a number.
+    words = [line.split() for line in sample]
+    spaced = all(is_value(word) for line in words for word in line if "," in word)
+    if present in ([], [","]) and spaced and max(map(len, words), default=1) > 1:
+        return _SPACES if not present or leftover(_SPACES) < leftover(",") else ","
+    best = min(present, key=leftover, default=";")
     if best == "\t" and all("\t\t" in line for line in sample) and not any(" " in line for line in sample):
         aligned = {len(line.split()) for line in [head[0], *sample]}
         return _SPACES if len(aligned) == 1 and len({line.count("\t") for line in head}) > 1 else best
-    if best == _SPACES and present and max(len(line.split()) for line in sample) == 1:
-        return present[0]
-    single = best == _SPACES and all(len(line.split()) == 1 for line in sample)
-    return ";" if single else present[0] if best == _SPACES and present[:1] in (["\t"], [";"]) else best
+    return best
 
 
 def _is_one_column(head: list[str], sample: list[str]) -> bool:
