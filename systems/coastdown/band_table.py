@@ -57,7 +57,7 @@ class _Table:
         values = np.array([numbers.to_numbers(column, marks) for column in cells])
         used = np.flatnonzero(np.isfinite(values).any(axis=0))
         self.rows, self.values = rows[used], values[:, used]
-        self.cells = [[column[i] for i in used] for column in cells]
+        self.cells = [[column[i] for i in used.tolist()] for column in cells]
         labelled = [i for i, heading in enumerate(self.headings) if _words(heading) & {"direction", "dir"}]
         self.ways = [names.plain(cell) for cell in self.cells[labelled[0]]] if labelled else [""] * len(used)
         self.speed_columns: list[int] = []
@@ -152,7 +152,7 @@ class _Table:
 def read_timings(
     sheet: Sheet, speed: Any, unit: str | None, width: float | None, expected: bool
 ) -> list[Timing]:
-    """Timings with speeds in m/s, or none if the sheet is a log. With `expected`, a doubtful one is a table."""
+    """Timings in SI, or none if the sheet is a log. With `expected`, a doubtful one is a table."""
     if not (sheet.short and sheet.filled):
         return []
     table = _Table(sheet)
@@ -173,8 +173,9 @@ def read_timings(
                 "band",
             }:
                 raise DataError(
-                    f"{sheet.name} could hold the seconds across each band of speed, or the time at which each "
-                    f"speed was passed. Give 'window' for the first or 'simulation' for the second with {option('method')}."
+                    f"{sheet.name} could hold the seconds across each band of speed, or the time at which "
+                    "each speed was passed. Give 'window' for the first or 'simulation' for the second "
+                    f"with {option('method')}."
                 )
         size = table.speed_size(unit)
         if width is None and abs(spacing * size / WIDTH - 1) > 0.01:

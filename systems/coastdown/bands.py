@@ -93,7 +93,7 @@ def _margin(spreads: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
 
 
 def band_estimate(bands: Sequence[SpeedBand], terms: int) -> Estimate:
-    """Least squares on the forces. The intervals are the wider of those from its residuals and between pairs."""
+    """Least squares on the forces. Intervals come from its residuals, and from the scatter of pairs."""
     if len(bands) < 4:
         raise DataError(f"The window method needs times for at least 4 bands of speed, and has {len(bands)}.")
     speeds, forces = np.array([(band.speed, band.force) for band in bands]).T

@@ -82,7 +82,7 @@ def _resolution(speed: np.ndarray) -> float:
 
 
 def _held(speed: np.ndarray) -> np.ndarray:
-    """Repeats of a stale reading, which ends in a jump. A coarse sensor repeats too, but moves by one step."""
+    """Repeats of a stale reading, which ends in a jump. A coarse sensor repeats too, but moves one step."""
     changes = np.diff(speed)
     moved = np.flatnonzero(changes)
     jumps = np.r_[np.abs(changes[moved]) > 2.5 * _resolution(speed), False]

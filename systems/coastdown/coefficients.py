@@ -53,11 +53,12 @@ def checked_air(temperature: Any, pressure: Any) -> tuple[float, float]:
     if not 213 <= kelvin <= 338:
         raise DataError(
             f"The air temperature cannot be {kelvin:g} K ({kelvin - CELSIUS:g} °C). "
-            "A plain number is in K in Python, as is '20 degC', and in °C on the command line."
+            "A plain number is in °C on the command line, but in K in Python: write '20 degC' there."
         )
     if not 50e3 <= pascal <= 115e3:
         raise DataError(
-            f"The air pressure cannot be {pascal:g} Pa. A plain number is in Pa in Python, and in kPa on the command line."
+            f"The air pressure cannot be {pascal:g} Pa. "
+            "A plain number is in Pa in Python, and in kPa on the command line."
         )
     return kelvin, pascal
 

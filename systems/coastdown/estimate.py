@@ -52,7 +52,8 @@ def choose(
         unphysical = _unphysical(three, conditions)
         if terms and unphysical:
             raise OptimizationError(
-                f"With three terms, {unphysical}. The runs cannot separate the three: leave out {option('terms')}."
+                f"With three terms, {unphysical}. The runs cannot separate the three: "
+                f"leave out {option('terms')}."
             )
         if unphysical:
             why = f"with three terms, {unphysical}"

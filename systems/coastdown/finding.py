@@ -47,7 +47,7 @@ class Trace(NamedTuple):
         return Trace(*(values[rows] for values in self))
 
     def law(self) -> tuple[float, float, np.ndarray]:
-        """The deceleration as constant + quadratic * air speed^2, and the speed that this leaves unexplained."""
+        """The deceleration as constant + quadratic * air speed^2, and the speed left unexplained."""
         terms = np.c_[np.ones(len(self.time)), self.time[0] - self.time, -integral(self.air**2, self.time)]
         found = np.linalg.lstsq(terms, self.level, rcond=None)[0]
         return float(found[1]), float(found[2]), self.level - terms @ found

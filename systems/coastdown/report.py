@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 _STYLE = """body{font:15px/1.45 system-ui,sans-serif;max-width:62em;margin:2em auto;padding:0 1em;color:#222}
 table{border-collapse:collapse;font-variant-numeric:tabular-nums}img{max-width:100%}
-td,th{padding:.2em 1.4em .2em 0;text-align:left;border-bottom:1px solid #ddd}h2{font-size:1.1em;margin-top:1.6em}"""
+td,th{padding:.2em 1.4em .2em 0;text-align:left;border-bottom:1px solid #ddd}
+h2{font-size:1.1em;margin-top:1.6em}"""
 
 
 class Section(NamedTuple):
@@ -63,7 +64,7 @@ def _coefficients(result: "Coastdown") -> Section:
             break
         if name in result.estimates[0].others:
             value, margin = result.estimates[0].others[name]
-            how = f"{value * size:.2f} ± {margin * size:.2f} {unit} as fitted ({sense} for the first run if positive)"
+            how = f"{value * size:.2f} ± {margin * size:.2f} {unit} as fitted (+ is {sense} on run 1)"
         elif channel in channels:
             how = "from the log"
         elif getattr(given, name) is not None:
@@ -139,7 +140,8 @@ def as_html(result: "Coastdown") -> str:
     image = io.BytesIO()
     draw(result, Figure(layout="constrained")).savefig(image, format="png", dpi=110)
     source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
-    head = f'<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>Coast-down</title><style>{_STYLE}</style>'
+    head = '<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>Coast-down</title>'
+    head += f"<style>{_STYLE}</style>"
     plots = f'<h2>Plots</h2><img alt="The force against speed, the logs, and each run" src="{source}">'
     return (
         "\n".join([head, "<h1>Coast-down</h1>", *parts, plots, "</html>"]).encode(errors="replace").decode()

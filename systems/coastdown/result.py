@@ -116,7 +116,7 @@ class Coastdown:
         return self.coefficients.at_reference(given.temperature, given.pressure, wind or 0.0, ratio)
 
     def body(self, **values: Any) -> RoadLoadBody:
-        """A body that coasts as the vehicle did. Its mass includes the rotating parts, and its weight does not."""
+        """A body that coasts as the vehicle did. The rotating parts add to its mass, not its weight."""
         gravity = GRAVITY * self.conditions.mass / self.conditions.inertia
         own = {"mass": self.conditions.inertia, "gravity": gravity, **self.coefficients._asdict()}
         return RoadLoadBody(**own | values)

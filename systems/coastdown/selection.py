@@ -85,18 +85,15 @@ def _from_headings(coasts: Sequence[Coast]) -> np.ndarray | None:
 
 def _listed(directions: Any, coasts: Sequence[Coast], logs: int) -> np.ndarray:
     passes = _passes(coasts)
-    if (
-        isinstance(directions, str)
-        or not np.iterable(directions)
-        or any(d not in (1, -1) for d in directions)
-    ):
+    signs = np.ravel(directions).tolist()
+    if any(sign not in (1, -1) for sign in signs):
         raise DataError(f"directions is 'alternate', 'same' or a list of 1 and -1, not {directions!r}.")
     places = {
         logs: [coast.source for coast in coasts],
         passes[-1] + 1: passes,
         len(coasts): range(len(coasts)),
     }
-    if len(signs := list(directions)) in places:
+    if len(signs) in places:
         return np.array([signs[k] for k in places[len(signs)]])
     raise DataError(
         f"There are {len(signs)} directions for {len(coasts)} coasts in {logs} log(s). "
@@ -194,16 +191,14 @@ def select(
         ):
             runs.append(coast)
         if given and not kept[i]:
-            warnings.append(
-                f"The force in {coast} differs from the other runs' by {extra * conditions.inertia:.3g} N."
-            )
+            warnings.append(f"The force in {coast} is {extra * conditions.inertia:+.3g} N off the others'.")
     warnings += [f"Dropped {coast}: {coast.reason}." for coast in dropped]
     if dropped and ways is None:
         warnings.append(f"If a dropped run went the other way, give 'alternate' for {option('directions')}.")
     if len(dropped) > len(runs) + 1 and len(runs) < 2:
         raise DataError(
-            f"{len(dropped) + 1} stretches look like coasts, but no two slow down alike. The track may be uneven, "
-            f"or this is ordinary driving. Give the coasts with {option('windows')}."
+            f"{len(dropped) + 1} stretches look like coasts, but no two slow down alike. The track may be "
+            f"uneven, or this is ordinary driving. Give the coasts with {option('windows')}."
         )
     return Selection(runs, dropped, warnings)
 

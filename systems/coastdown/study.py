@@ -171,9 +171,10 @@ def _found(logs: Sequence[Log], mass: float) -> list[Coast]:
     if not coasts:
         top, seconds = max(log.speed.max() for log in logs), sum(np.ptp(log.time) for log in logs)
         raise DataError(
-            f"No coast was found in {listing(log.name for log in logs)} ({seconds:.4g} s, up to {top / KMH:.4g} "
-            f"km/h). A coast slows gently and smoothly for over {LEAST_SECONDS:g} s; down a slope it may not slow "
-            f"at all. Check the units of speed and time, or give the coasts with {option('windows')}."
+            f"No coast was found in {listing(log.name for log in logs)} ({seconds:.4g} s, up to "
+            f"{top / KMH:.4g} km/h). A coast slows gently and smoothly for over {LEAST_SECONDS:g} s; down a "
+            "slope it may not slow at all. Check the units of speed and time, "
+            f"or give the coasts with {option('windows')}."
         )
     return coasts
 

@@ -20,12 +20,13 @@ def matlab(stream: io.BytesIO) -> Named:
     import scipy.io
 
     def arrays(path: str, value: Any, depth: int) -> Named:
+        if path.startswith("__"):
+            return
         if isinstance(value, dict) and depth < MAX_NESTING:
             for key, inner in value.items():
                 yield from arrays(f"{path}.{key}".lstrip("."), inner, depth + 1)
         elif isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.size > 1:
-            if not path.startswith("__"):
-                yield path, value
+            yield path, value
 
     return arrays("", scipy.io.loadmat(stream, simplify_cells=True), 0)
 

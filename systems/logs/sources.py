@@ -117,7 +117,7 @@ def _workbook(name: str, content: bytes, wanted: str | int | None) -> Sheet:
 
     with _reading(name, "an xlsx workbook"):
         _check_extent(name, zipfile.ZipFile(io.BytesIO(content)))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         titles = book.sheet_names
         if wanted is not None:
             titles = [t for t in titles if names.plain(t) == names.plain(wanted)] or [
@@ -127,7 +127,10 @@ def _workbook(name: str, content: bytes, wanted: str | int | None) -> Sheet:
                 raise DataError(
                     f"{name} has no sheet {wanted!r}.{near_matches(str(wanted), book.sheet_names)}"
                 )
-        tables = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
+        tables = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+            for title in titles
+        }
     found, failure = {}, DataError(f"{name} has no sheets.")
     for title, cells in tables.items():
         try:
