@@ -26,6 +26,7 @@ from components import (
     SuspendedBody,
 )
 from components.rotational import LockedDifferential
+from components.signals import Constant
 from tests.components.vehicle import rigs
 from tests.components.vehicle.rigs import car, near
 
@@ -149,6 +150,16 @@ def test_a_given_start_moves_nothing_else(body):
     assert rigs.first(dropped, paths, "chassis.") == pytest.approx([0, 0, 0], abs=1e-8)
     skidding = model.simulate([0, 1e-6], start={"chassis.body.speed": 20, "chassis.front.wheel.speed": 30})
     assert rigs.first(skidding, paths, "chassis.") == pytest.approx([20, 0, 0], abs=1e-8)
+
+
+def test_a_controller_takes_over_one_brake():
+    rig = car(BODY, lumped=False, brake=DiscBrake())
+    rig.command, rig.chassis.brake_pressure = Constant(value=5e6), 1e6
+    rig.connect(rig.command.output, rig.chassis.rear.left.brake_pressure)
+    result = rigs.instant(rig, **{"chassis.body.speed": 10})
+    assert rigs.first(result, "left.brake_torque right.brake_torque", "chassis.rear.") == rigs.shown(
+        "695.077 139.015"
+    )
 
 
 def test_mistakes_are_named():
