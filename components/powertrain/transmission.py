@@ -1,6 +1,6 @@
 """From the motor or engine to the axles: gears, their choice, and the split between the axles."""
 
-from casadi import fabs, fmax, fmin, logic_and, logic_or, tanh
+from casadi import fabs, fmax, fmin, logic_and, logic_or
 
 from acausal import (
     Component,
@@ -43,7 +43,7 @@ class FinalDrive(Component):
     low_speed = Parameter(0.5, unit="rad/s", above=0, description="Speed of b below which the loss fades")
 
     def equations(self) -> Equations:
-        loss = (1 - self.efficiency) * fabs(self.load) * tanh(self.b.speed / self.low_speed)
+        loss = (1 - self.efficiency) * fabs(self.load) * fmin(fmax(self.b.speed / self.low_speed, -1), 1)
         yield self.a.speed == self.ratio * self.b.speed
         yield self.b.torque == -self.ratio * (self.a.torque - loss)
         yield lost(loss * self.a.speed)
