@@ -70,12 +70,16 @@ class Cycle:
         """The speed's slope with its steps made ramps, as a driver who looks ahead would follow it."""
         return _foreseen(self.time, self.speed)
 
+    @functools.cached_property
+    def _target(self) -> Series:
+        return Series(self.time, self.speed)
+
     @property
     def inputs(self) -> dict[str, Series]:
         """The `inputs` that make a ready car with a driver follow this cycle."""
         grade = {} if self.grade is None else {"grade": Series(self.time, self.grade)}
         return {
-            "driver.target": Series(self.time, self.speed),
+            "driver.target": self._target,
             "driver.acceleration": self.acceleration,
             **grade,
         }

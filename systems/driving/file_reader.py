@@ -61,7 +61,7 @@ def _car(data: dict[str, Any]) -> Car:
     version = data.pop("format", None)
     if version is None:
         raise DataError(f"The format version is missing. Start the file with the line: format = {FORMAT}")
-    if version != FORMAT or isinstance(version, bool):
+    if str(version) != str(FORMAT):
         raise DataError(f"Its format is {version!r}, but this version of acausal reads format = {FORMAT}.")
     powertrain = data.pop("powertrain", "combustion" if "engine" in data else "electric")
     if powertrain not in list(POWERTRAINS):
@@ -69,7 +69,7 @@ def _car(data: dict[str, Any]) -> Car:
     car = POWERTRAINS[powertrain]()
     for key, value in data.items():
         if key in OPTIONS:
-            if key == "name" and not (isinstance(value, str) and value.isprintable()):
+            if key == "name" and (not isinstance(value, str) or re.search(r"[\x00-\x1f\x7f-\x9f]", value)):
                 raise DataError(f"name must be one line of text in quotes, not {value!r}.")
             setattr(car, key, value)
         elif key in keys_of(car):
