@@ -20,6 +20,7 @@ import casadi
 
 from acausal.errors import SimulationError
 from acausal.simulation import cache
+from acausal.simulation.simulator import building
 from acausal.simulation.source import tuned
 
 # Without contraction into fused multiply-adds, native and interpreted runs round alike.
@@ -50,7 +51,6 @@ class Build:
         self.loaded: list[casadi.Function] | None = None
         self.failure = ""
         self._thread: threading.Thread | None = None
-        self._lock = threading.Lock()
         generator = casadi.CodeGenerator("native", {"verbose": False})
         for function in functions:
             generator.add(function)
@@ -67,7 +67,7 @@ class Build:
         return 0.3 + len(self._source) / 4e5
 
     def start(self) -> None:
-        with self._lock:
+        with building:
             if not (self.loaded or self.failure or self._thread and self._thread.is_alive()):
                 self._thread = threading.Thread(target=self._compile, args=[tuned(self._source)], daemon=True)
                 self._thread.start()
@@ -121,7 +121,8 @@ class Accelerated:
     def _loaded(self, wait: bool, calls_left: float) -> list[casadi.Function] | None:
         at_stake = self._spent + self._last * calls_left
         if self._build is None and (wait or at_stake > self._to_look):
-            self._build = Build(self._functions)
+            with building:
+                self._build = self._build or Build(self._functions)
         if self._build is None:
             return None
         if wait:
