@@ -75,7 +75,8 @@ def plot_flow(audit: "pandas.DataFrame", unit: str | None, depth: int | None, ax
             share, top = value / total, inner + (outer - inner) * bend
             colour = _COLOURS.get(kind, "0.5")
             axes.fill_between(direction * along, top - share, top, color=colour, alpha=0.55, linewidth=0.4)
-            text = f"{part}{', ' * bool(kind)}{kind}: {_rounded(value * scale)} {unit} ({100 * share:.1f} %)"
+            percent = f"{100 * share:.1f}" if share >= 0.001 else "< 0.1"
+            text = f"{part}{', ' * bool(kind)}{kind}: {_rounded(value * scale)} {unit} ({percent} %)"
             align = "left" if direction > 0 else "right"
             axes.text(direction * 1.03, outer - share / 2, literal(text), ha=align, va="center", size="small")
             inner, outer = inner - share, outer - share - gap

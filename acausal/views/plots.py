@@ -90,7 +90,8 @@ def panels_for(units: Mapping[str, str], across: str, axes: Any) -> tuple[Any, d
             raise ModelError(f"{paths[0]} is in {unit!r}, but its axes already show {panel._acausal_unit!r}.")
         names = {path.rpartition(".")[2] for path in paths} | getattr(panel, "_acausal_names", set())
         panel._acausal_unit, panel._acausal_names = unit, names
-        panel.set_ylabel(titled(next(iter(names)) if len(names) == 1 else "", unit))
+        shared = names if len(names) == 1 else {name.rpartition("_")[2] for name in names}
+        panel.set_ylabel(titled(next(iter(shared)) if len(shared) == 1 else "", unit))
         panel.grid(visible=True, alpha=0.3)
     panels[-1].set_xlabel(across)
     return axes, {path: panel for panel, paths in zip(panels, groups.values(), strict=True) for path in paths}

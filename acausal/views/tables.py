@@ -1,5 +1,6 @@
 """The notebook displays of models and results."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from acausal.assembly.dae import Dae
@@ -31,9 +32,16 @@ def model_html(dae: Dae, parameters: Mapping[str, float]) -> str:
 def course(run: Run, paths: Sequence[str]) -> Markup:
     """Each quantity's first, last, least and greatest value."""
     columns = {path: run[path] for path in paths[:_OPEN]} if len(run.time) else {}
-    rows = ((path, run.unit(path), v[0], v[-1], v.min(), v.max()) for path, v in columns.items())
+    rows = ((path, run.unit(path), *_rounded(v[0], v[-1], v.min(), v.max())) for path, v in columns.items())
     listed = table(("quantity", "unit", "start", "end", "min", "max"), rows)
     return Markup(listed + tag("p", f"and {len(paths) - _OPEN} more")) if len(paths) > _OPEN else listed
+
+
+def _rounded(*values: float) -> list[float]:
+    """To six digits of the largest, so that the round-off of a part at rest reads as 0."""
+    largest = max(map(abs, values))
+    digits = 5 - math.floor(math.log10(largest)) if 0 < largest < math.inf else 0
+    return [round(float(value), digits) for value in values]
 
 
 def event_table(events: Sequence[Event]) -> Markup:
