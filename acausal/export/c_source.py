@@ -47,7 +47,9 @@ def c_sources(interface: Interface, name: str) -> dict[str, str]:
     instance, kind = fill("instance.h", values), "function" if interface.is_function else "stepping"
     values["private"] = instance if interface.is_function else ""
     values["interface"] = ("" if interface.is_function else instance) + fill(f"{kind}.h", values)
-    values["summary"] = "a model without states." if interface.is_function else "a model that runs in steps."
+    values["summary"] = (
+        "a model as a plain function." if interface.is_function else "a model that runs in steps."
+    )
     return {
         f"{name}.h": fill("model.h", values),
         f"{name}.c": fill("core.c", values) + fill(f"{kind}.c", values),
@@ -141,8 +143,9 @@ def _example(interface: Interface) -> dict[str, Any]:
     names = dict(zip(paths, text.field_names(paths), strict=True))
     wanted = interface.chosen or [state.path for state in dae.states if state.path in names] or paths
     shown = [names[path] for path in wanted if path in names][:_SHOWN]
-    used = casadi.vertcat(interface.expressions, dae.alg, interface.case.simulator.hybrid.margins)
-    timed = casadi.depends_on(used, dae.t) or any(s is not None for s in interface.case.signals.series)
+    timed = casadi.depends_on(interface.watched, dae.t) or any(
+        s is not None for s in interface.case.signals.series
+    )
     return {
         "shown_names": "".join(f",{name}" for name in shown),
         "shown_formats": ",%.9g" * len(shown),

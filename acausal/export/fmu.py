@@ -33,6 +33,8 @@ def export_fmu(
     stop_time: Any,
     binary: bool,
 ) -> Path:
+    if Path(file).suffix.lower() != ".fmu":
+        raise ModelError(f"The name of an FMU must end in .fmu, which {str(file)!r} does not.")
     name = text.model_name(name or Path(file).stem)
     with building:
         interface = describe(simulator, settings, for_fmu=True)

@@ -84,7 +84,13 @@ def model_description(
     )
     both = {"modelIdentifier": name, "canGetAndSetFMUState": "true"}
     SubElement(root, "ModelExchange", both, needsCompletedIntegratorStep="true")
-    SubElement(root, "CoSimulation", both, canHandleVariableCommunicationStepSize="true")
+    SubElement(
+        root,
+        "CoSimulation",
+        both,
+        canHandleVariableCommunicationStepSize="true",
+        mightReturnEarlyFromDoStep="true",
+    )
     units = SubElement(root, "UnitDefinitions")
     for unit in sorted({text.printable(v.entry.range.unit) for v in variables} - {""}):
         element, base = SubElement(units, "Unit", name=unit), _base_unit(unit)

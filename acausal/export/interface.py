@@ -1,6 +1,7 @@
 """What an exported model shows: its parameters, start values, inputs and variables."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -59,10 +60,20 @@ class Interface:
     def dae(self) -> Dae:
         return self.case.simulator.dae
 
-    @property
+    @functools.cached_property
+    def watched(self) -> SX:
+        """The variables, and everything that decides their modes and loops."""
+        dae, hybrid = self.dae, self.case.simulator.hybrid
+        conditions = dae.resolve(column(event.condition for event in dae.events))
+        return column([self.expressions, dae.alg, hybrid.arguments, hybrid.speeds, conditions])
+
+    @functools.cached_property
     def is_function(self) -> bool:
-        """Whether it is exported as a plain function, since it remembers nothing."""
-        return not self.for_fmu and _is_memoryless(self.dae)
+        """Whether it is exported as a plain function, since no variable depends on the past."""
+        dae = self.dae
+        if self.for_fmu or dae.flat.modes or not all(event.message for event in dae.events):
+            return False
+        return not any(dependencies(self.watched, dae.x))
 
     @property
     def rates(self) -> list[Entry]:
@@ -72,10 +83,6 @@ class Interface:
         use = "Model exchange needs it; co-simulation ramps the input instead" if self.for_fmu else ""
         paths = {f"der({e.path})": e.place for e in self.inputs if e.place in self.differentiated}
         return [Entry(path, Range(self.dae.quantity(path).unit), use, 0.0, i) for path, i in paths.items()]
-
-
-def _is_memoryless(dae: Dae) -> bool:
-    return not (dae.states or dae.flat.modes) and all(event.message for event in dae.events)
 
 
 def describe(base: Simulator, settings: Settings, for_fmu: bool) -> Interface:

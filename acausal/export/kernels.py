@@ -121,7 +121,7 @@ class Kernels:
         dae, simulator = self.dae, self.simulator
         step, nominal = newton_step(self.hybrid), column(loop.nominal for loop in dae.loops)
         size = casadi.sum1(column([0, casadi.fabs(step) / (casadi.fabs(dae.z) + nominal)]))
-        self._add_expressions("newton", [step, size])
+        self._add_expressions("newton", [step, size, casadi.sum1(column([0, casadi.fabs(dae.alg)]))])
         cuts = np.cumsum([0, 1, 1, 1, len(dae.switches)]).tolist()
 
         def settle(t: MX, y: MX, z: MX, p: MX, w: MX, extra: MX) -> list[Any]:

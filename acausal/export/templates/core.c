@@ -145,23 +145,26 @@ static int read_inputs(Model *m, double *inputs) {
   return check(m, inputs, input_limits, INPUTS);
 }
 
-/* Newton's method, which backs off where its next step is no smaller. A failure leaves z as it was. */
+/* Newton's method, which backs off where the residual grows. A failure leaves z as it was. */
 static int solve_loops(Model *m) {
-  double first[NZ + 1], last[NZ + 1], *z = m->own.z, *step = m->own.next_z, size, previous = HUGE_VAL;
+  double first[NZ + 1] = {0}, last[NZ + 1] = {0}, *z = m->own.z, *step = m->own.next_z;
+  double size, residual, previous = HUGE_VAL;
   int halvings = 0;
   if (!NZ) return OK;
   copy(first, z, NZ);
-  copy(last, z, NZ);
-  for (int k = 0; k < 200; k++) {
-    run(m, ${name}_kernel_newton, 0, step, &size, 0);
-    if (!(size < previous) && (halvings++ < 4 || !(size < HUGE_VAL))) {
+  for (int k = 0; k < 500; k++) {
+    run(m, ${name}_kernel_newton, 0, step, &size, &residual);
+    if (residual == 0) return OK;
+    if (previous == HUGE_VAL && !(size < HUGE_VAL && residual < HUGE_VAL)) { /* Leave a singular point. */
+      for (long i = 0; i < NZ; i++) z[i] += 1e-3 * (1 + fabs(z[i]));
+    } else if (!(size < HUGE_VAL) || (size > 1e-9 && !(residual < previous) && halvings++ < 12)) {
       for (long i = 0; i < NZ; i++) z[i] = (z[i] + last[i]) / 2;
-      continue;
+    } else {
+      copy(last, z, NZ);
+      for (long i = 0; i < NZ; i++) z[i] += step[i];
+      if (size <= 1e-9) return OK;
+      previous = fmin(residual, DBL_MAX), halvings = 0;
     }
-    copy(last, z, NZ);
-    for (long i = 0; i < NZ; i++) z[i] += step[i];
-    if (size <= 1e-9) return OK;
-    previous = size, halvings = 0;
   }
   copy(z, first, NZ);
   return report(m, FAILED, "No solution was found for a loop of equations.");
@@ -202,7 +205,8 @@ static void classify(Model *m) {
 
 /* Meet the start values in the present modes and decide the modes again, until neither changes. */
 static int find_start(Model *m) {
-  double values[STARTS + 1], first[NY + 1], before[NY + 1], chosen[NY + 1], *y = m->own.y, unmet = 1;
+  double values[STARTS + 1] = {0}, first[NY + 1], before[NY + 1] = {0}, chosen[NY + 1];
+  double *y = m->own.y, unmet = 1;
   memcpy(values, &m->start, STARTS * sizeof(double));
   if (check(m, values, start_limits, STARTS)) return BAD_VALUE;
   run(m, ${name}_kernel_guess, values, first, m->own.next_z, 0);
@@ -234,9 +238,16 @@ static int find_start(Model *m) {
   return settle(m, 1e-2, 1, 0);
 }
 
+/* Where something switches at this very time, the outputs are those just after it. The state is not, as
+ * the solver has yet to locate that event. */
 static int publish(Model *m, int status) {
-  double values[OUTPUTS + 1];
+  double values[OUTPUTS + 1], y[NY + 1] = {0}, z[NZ + 1] = {0};
+  copy(y, m->own.y, NY);
+  copy(z, m->own.z, NZ);
+  if (status == OK && m->own.due) settle(m, m->own.due, 1, 0);
   run(m, ${name}_kernel_outputs, 0, values, 0, 0);
+  copy(m->own.y, y, NY);
+  copy(m->own.z, z, NZ);
   memcpy(&m->outputs, values, OUTPUTS * sizeof(double));
   m->time = m->own.origin + m->own.elapsed;
   if (status == OK) m->message[0] = 0;
@@ -253,10 +264,10 @@ static void set_defaults(Model *m) {
 }
 
 static int begin(Model *m) {
-  double inputs[INPUTS + 1];
+  double inputs[INPUTS + 1] = {0};
   int status;
   m->own.origin = m->time;
-  m->own.elapsed = m->own.carry = m->own.ready = m->own.ended = 0;
+  m->own.elapsed = m->own.carry = m->own.due = m->own.ready = m->own.ended = 0;
   if (!all_finite(&m->time, 1)) return report(m, BAD_VALUE, "The time must be finite.");
   if (tune(m) || read_inputs(m, inputs)) return BAD_VALUE;
   for (long i = 0; i < SIGNALS; i++) {

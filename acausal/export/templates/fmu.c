@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
   State state;
   Model view; /* The model with what has been set since, for reading without side effects. */
-  int exchange, view_is_current, inputs_were_set;
+  int exchange, may_return_early, view_is_current, inputs_were_set;
   fmi3InstanceEnvironment environment;
   fmi3LogMessageCallback log;
 } Instance;
@@ -58,7 +58,7 @@ static fmi3Status evaluate(Instance *c) {
   State *s = &c->state;
   Model *m = &s->model;
   if (c->inputs_were_set) {
-    double inputs[INPUTS + 1];
+    double inputs[INPUTS + 1] = {0};
     if (read_inputs(m, inputs)) return verdict(c, m, BAD_VALUE);
     for (long i = 0; i < SIGNALS; i++) {
       const Signal *signal = &signals[i];
@@ -123,14 +123,14 @@ static fmi3Status set(Instance *c, fmi3ValueReference reference, int whole, doub
 }
 
 static fmi3Instance instantiate(
-    fmi3String given, fmi3InstanceEnvironment environment, fmi3LogMessageCallback log, int exchange) {
+    fmi3String given, fmi3InstanceEnvironment environment, fmi3LogMessageCallback log, int exchange, int early) {
   Instance *c;
   if (!given || strcmp(given, token)) {
     if (log) log(environment, fmi3Error, "logStatusError", "The instantiation token is of another model.");
     return NULL;
   }
   if (!(c = calloc(1, sizeof *c))) return NULL;
-  c->environment = environment, c->log = log, c->exchange = exchange;
+  c->environment = environment, c->log = log, c->exchange = exchange, c->may_return_early = early;
   set_defaults(&c->state.model);
   return c;
 }
@@ -145,14 +145,14 @@ fmi3Status fmi3SetDebugLogging(fmi3Instance c, fmi3Boolean on, size_t n, const f
 
 fmi3Instance fmi3InstantiateModelExchange(fmi3String name, fmi3String given, fmi3String resources,
     fmi3Boolean visible, fmi3Boolean logging, fmi3InstanceEnvironment environment, fmi3LogMessageCallback log) {
-  return instantiate(given, environment, log, 1);
+  return instantiate(given, environment, log, 1, 0);
 }
 
 fmi3Instance fmi3InstantiateCoSimulation(fmi3String name, fmi3String given, fmi3String resources,
     fmi3Boolean visible, fmi3Boolean logging, fmi3Boolean event_mode, fmi3Boolean early_return,
     const fmi3ValueReference required[], size_t n, fmi3InstanceEnvironment environment,
     fmi3LogMessageCallback log, fmi3IntermediateUpdateCallback update) {
-  if (!event_mode) return instantiate(given, environment, log, 0);
+  if (!event_mode) return instantiate(given, environment, log, 0, early_return);
   if (log) log(environment, fmi3Error, "logStatusError", "Co-simulation handles events itself, with no event mode.");
   return NULL;
 }
@@ -259,7 +259,7 @@ fmi3Status fmi3UpdateDiscreteStates(fmi3Instance instance, fmi3Boolean *again, f
   Instance *c = instance;
   Model *m = model(c);
   const double slack = round_off(m) + 2e-9 * fabs(m->own.elapsed); /* Importers merge nearby times. */
-  double before[STATES + 1], fired[SWITCHES + 1], *crossed = c->state.crossed, *y = m->own.y;
+  double before[STATES + 1] = {0}, fired[SWITCHES + 1] = {0}, *crossed = c->state.crossed, *y = m->own.y;
   int status = m->own.ended;
   if (evaluate(c)) return fmi3Error;
   copy(before, y, STATES);
@@ -336,8 +336,9 @@ fmi3Status fmi3DoStep(fmi3Instance c, fmi3Float64 time, fmi3Float64 step, fmi3Bo
     return complain(c, fmi3Error, "A step must begin where the last one ended.");
   }
   status = advance(m, time - m->own.origin + step);
-  *event = *early = fmi3False;
+  *event = fmi3False;
   *terminate = status == STOPPED;
+  *early = *terminate && ((Instance *)c)->may_return_early;
   *reached = m->time;
   return verdict(c, m, status);
 }

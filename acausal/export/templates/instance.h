@@ -12,7 +12,7 @@ typedef struct {
   long max_attempts; /* Bounds a step's work: each attempt is at most $max_steps solver steps. */
   char message[256]; /* Why the last call did not return OK. */
   struct {
-    double origin, elapsed, carry, anchor;
+    double origin, elapsed, carry, anchor, due;
     double y[$y + 1], z[$z + 1], p[$p], w[2 * $signals + 1], base[$signals + 1], peaks[$peaks + 1];
     double tuned[$parameters + 1], next_y[$y + 1], next_z[$z + 1], steady[2][$steady + 1];
     long rows[$signals + 1];

@@ -80,7 +80,7 @@ static int integrate(Model *m, double end) {
       note_steady(m);
       if (pass_rows(m, slack)) status = resettle(m, span[1], 0);
     }
-    if (status == OK && guard[1] < 0) status = settle(m, span[1], 1, 0);
+    m->own.due = guard[1] < 0 ? span[1] : 0;
   }
   return status;
 }
@@ -88,7 +88,7 @@ static int integrate(Model *m, double end) {
 /* Take up the parameters and inputs, and go to `end`, which counts from the start. */
 static int advance(Model *m, double end) {
   const double step = end - m->own.elapsed, length = step > 0 ? step : 1e-2;
-  double inputs[INPUTS + 1];
+  double inputs[INPUTS + 1] = {0};
   int status;
   if (!m->own.ready) return report(m, BAD_VALUE, "The model has not been initialised.");
   if (m->own.ended) return m->own.ended;
