@@ -13,6 +13,7 @@ from acausal.export import text
 from acausal.export.interface import Entry, Interface
 from acausal.export.kernels import MAX_STEPS, Kernels
 from acausal.language.declarations import Range
+from acausal.simulation.plan import MIN_INTERVALS
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _SHOWN = 6
@@ -86,6 +87,7 @@ def _sizes(interface: Interface, kernels: Kernels) -> dict[str, int]:
         "integers": kernels.work("iw"),
         "work": kernels.work("w"),
         "max_steps": MAX_STEPS,
+        "min_intervals": MIN_INTERVALS,
     }
 
 

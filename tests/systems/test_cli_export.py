@@ -21,7 +21,7 @@ def vehicle(tmp_path, monkeypatch):
 
 @needs_compiler
 def test_a_detailed_car_as_c(vehicle, tmp_path):
-    assert main(["export", "car.toml", "--c", "car", "--level", "detailed"]) == 0
+    assert main(["export", "car.toml", "--c", "car"]) == 0
     car = Compiled(tmp_path / "car" / "car.h")({"start(speed)": 25, "braking": 8000})
     model = assemble(vehicle.copy(level="detailed"))
     expected = model.simulate(10, start={"speed": 25}, inputs={"braking": 8000}, native=False)
@@ -30,7 +30,7 @@ def test_a_detailed_car_as_c(vehicle, tmp_path):
 
 @needs_compiler
 def test_an_fmu_that_follows_a_cycle(vehicle):
-    assert main(["export", "car.toml", "--fmu", "car.fmu", "--cycle", "udds"]) == 0
+    assert main(["export", "car.toml", "--fmu", "car.fmu", "--cycle", "udds", "--level", "rigid"]) == 0
     assert validate_fmu("car.fmu") == []
     inputs = drive_cycle("udds").inputs
     expected = assemble(vehicle.with_driver()).simulate(np.array([0, 130]), inputs=inputs, native=False)
@@ -45,7 +45,7 @@ def test_an_fmu_that_follows_a_cycle(vehicle):
     [
         (["car.toml"], "--c DIR, --fmu FILE, or both"),
         (["van.toml", "--c", "van"], "van.toml"),
-        (["car.toml", "--fmu", "nowhere/car.fmu"], "nowhere/car.fmu"),
+        (["car.toml", "--fmu", "nowhere/car.fmu", "--level", "rigid"], "nowhere/car.fmu"),
         (["car.toml", "--fmu", "car.toml"], "must end in .fmu"),
     ],
 )

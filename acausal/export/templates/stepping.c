@@ -39,14 +39,15 @@ static int take_parameters(Model *m, double length) {
   return tune(m) ? BAD_VALUE : settle(m, length, 0, 0);
 }
 
-/* Integrate to `end`. An interval that fails, or hides an event, is cut finer. */
+/* Integrate to `end`. An interval that fails, or hides an event, is cut finer. So that accuracy does not
+ * hang on the step, one of over 10 ms is also cut as finely as a simulation up to `end` would be. */
 static int integrate(Model *m, double end) {
-  const double whole = end - m->own.elapsed;
+  const double whole = fmin(end - m->own.elapsed, fmax(end / $min_intervals, 0.01));
   double longest = whole, guard[2], span[2];
   long attempts = 0;
   int status = OK;
   while (status == OK && m->own.elapsed < end) {
-    const double slack = round_off(m) + 4 * DBL_EPSILON * whole;
+    const double slack = round_off(m) + 4 * DBL_EPSILON * end;
     double stop = next_break(m, slack);
     int failed;
     if (stop > end - slack) stop = end;

@@ -151,6 +151,13 @@ def test_short_pulses_fall_inside_one_step(compiled, origin):
     assert code({"time": origin}).trace("pad.shaft.torque", 0.1, 10)[-2:] == approx([0, 10])
 
 
+def test_a_long_step_misses_no_breakaway(compiled):
+    source = Torque(torque=10.1 * casadi.sin(2 * math.pi * time))
+    system = rig("rotor.shaft pad.shaft a.shaft", rotor=Rotor(), pad=Pad(limit=10.0), a=source)
+    one_period = assemble(system).simulate(1, tolerance=1e-9)["pad.heat"][-1]
+    assert compiled(system)().trace("pad.heat", 50, 1)[-1] == approx(50 * one_period, rel=1e-3)
+
+
 def test_expressions_of_time_are_built_in(compiled):
     def equations(self):
         yield der(self.x) == self.pulse + self.late
