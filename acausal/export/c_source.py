@@ -12,7 +12,6 @@ import numpy as np
 from acausal.export import text
 from acausal.export.interface import Entry, Interface
 from acausal.export.kernels import MAX_STEPS, Kernels
-from acausal.language.declarations import Range
 from acausal.simulation.plan import MIN_INTERVALS
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -167,22 +166,22 @@ def _limited(interface: Interface) -> list[Entry]:
     return [*interface.parameters, *following]
 
 
-def _limit(index: int, what: str, allowed: Range) -> str:
+def _limit(index: int, entry: Entry, prefix: str = "") -> str:
+    allowed = entry.range
     words = {"at least": allowed.min, "above": allowed.above, "at most": allowed.max, "below": allowed.below}
-    rule = " and ".join(f"{word} {limit:g}" for word, limit in words.items() if limit is not None)
-    message = text.string(
-        f"{what} must be a{'' if allowed.infinite else ' finite'} number {rule}".strip() + "."
-    )
-    return f"{{{index}, {', '.join(map(text.number, allowed.bounds))}, {message}}}"
+    rule = " and".join(f" {word} {limit:g}" for word, limit in words.items() if limit is not None)
+    kind = "whole number" if entry.whole else "number" if allowed.infinite else "finite number"
+    message = text.string(f"{prefix}{entry.path} must be a {kind}{rule}.")
+    return f"{{{index}, {', '.join(map(text.number, allowed.bounds))}, {int(entry.whole)}, {message}}}"
 
 
 def _tables(interface: Interface, kernels: Kernels) -> list[str]:
-    inputs, spare = [*interface.inputs, *interface.rates], "{0, 0, 0, 0}"
+    inputs, spare = [*interface.inputs, *interface.rates], "{0, 0, 0, 0, 0}"
     defaults = {"parameters": interface.parameters, "start": interface.starts, "inputs": inputs}
     limits = {
-        "parameter": [_limit(e.place, e.path, e.range) for e in _limited(interface)],
-        "start": [_limit(k, f"The start value of {e.path}", e.range) for k, e in enumerate(interface.starts)],
-        "input": [_limit(k, e.path, e.range) for k, e in enumerate(inputs)],
+        "parameter": [_limit(e.place, e) for e in _limited(interface)],
+        "start": [_limit(k, e, "The start value of ") for k, e in enumerate(interface.starts)],
+        "input": [_limit(k, e) for k, e in enumerate(inputs)],
     }
     endings = [
         f"{{FAILED, {text.string(f'{event.message}, in {event.path or _TOP}.')}}}"

@@ -121,7 +121,8 @@ def describe(base: Simulator, settings: Settings, for_fmu: bool) -> Interface:
         rates = {f"der({s.path})": rate for s, rate in zip(dae.states, entries(dae.ode), strict=True)}
     settable = {entry.path for entry in open_inputs} if chosen is None or for_fmu else set()
     paths = [path for path in dict.fromkeys(paths) if path not in settable]
-    rates = {path: rate for path, rate in rates.items() if path not in set(paths)}
+    for path in paths:  # The derivative of one state may be another.
+        rates.pop(path, None)
     expressions = column([dae.expressions(paths), *rates.values()])
     derivatives = [quantity(path[4:-1]) for path in rates]
 

@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 MAX_VALUES = 1_000_000_000
 """Rows times columns, which is 8 GB in memory."""
 _KEY = b"acausal"
+_MALFORMED = OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError
 
 
 def write_record(file: str | os.PathLike, record: Record) -> None:
@@ -64,33 +65,28 @@ def read_record(file: str | os.PathLike) -> Record:
     with open(file, "rb") as stream:  # Given a name, pyarrow would also follow URLs.
         try:
             source = pyarrow.parquet.ParquetFile(stream, page_checksum_verification=True)
-            content = (source.metadata.metadata or {}).get(_KEY)
-            if content is None:
-                raise DataError(
-                    f"{file} is a Parquet file, but not a saved result. pandas.read_parquet reads it."
-                )
-            notes = json.loads(content)
-            if notes["format_version"] != FORMAT_VERSION:
-                raise DataError(
-                    f"{file} has format version {notes['format_version']!r}, and this acausal reads version "
-                    f"{FORMAT_VERSION}. Upgrade acausal."
-                )
+            notes, schema = _notes(file, source.metadata.metadata or {}), source.schema_arrow
             _check_size(file, source.metadata.num_rows * source.metadata.num_columns)
             for name in notes["columns"]:
-                if source.schema_arrow.field(name).type != pyarrow.float64():
+                if schema.field(name).type != pyarrow.float64():
                     raise TypeError(f"the column {name!r} does not hold doubles")
-            table = source.read(columns=list(notes["columns"]))
-            return _record(notes, {name: table[name].to_numpy() for name in notes["columns"]})
-        except (
-            pyarrow.ArrowException,
-            OSError,
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-            RecursionError,
-        ) as error:
+            table = source.read(columns=list(notes["columns"]), use_threads=False)
+            columns = zip(table.column_names, table.columns, strict=True)
+            return _record(notes, {name: column.to_numpy() for name, column in columns})
+        except (pyarrow.ArrowException, *_MALFORMED) as error:
             raise DataError(f"{file} is damaged, or is not a saved result: {error}") from None
+
+
+def _notes(file: str | os.PathLike, metadata: dict[bytes, bytes]) -> dict[str, Any]:
+    if _KEY not in metadata:
+        raise DataError(f"{file} is a Parquet file, but not a saved result. pandas.read_parquet reads it.")
+    notes = json.loads(metadata[_KEY])
+    if notes["format_version"] != FORMAT_VERSION:
+        raise DataError(
+            f"{file} has format version {notes['format_version']!r}, and this acausal reads version "
+            f"{FORMAT_VERSION}. Upgrade acausal."
+        )
+    return notes
 
 
 def _record(notes: dict[str, Any], arrays: dict[str, np.ndarray]) -> Record:

@@ -17,7 +17,7 @@ enum {
   EVENT_TIME = $event_time, STATUS = $status, HAS_EVENTS = $has_events, START_NEEDS_MODES = $start_needs_modes
 };
 
-typedef struct { long index; double low, high; const char *message; } Limit;
+typedef struct { long index; double low, high; int whole; const char *message; } Limit;
 typedef struct {
   long input, rate; /* Places among the inputs, or -1. */
   int ramped;       /* The model differentiates it, so it may not jump. */
@@ -72,7 +72,9 @@ static int all_finite(const double *values, long n) {
 static int check(Model *m, const double *values, const Limit *limits, long n) {
   for (long i = 0; i < n; i++) {
     const double value = values[limits[i].index];
-    if (!(value >= limits[i].low && value <= limits[i].high)) return report(m, BAD_VALUE, limits[i].message);
+    if (!(value >= limits[i].low && value <= limits[i].high) || (limits[i].whole && value != floor(value))) {
+      return report(m, BAD_VALUE, limits[i].message);
+    }
   }
   return OK;
 }

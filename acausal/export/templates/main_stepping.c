@@ -4,7 +4,7 @@
 #include "${name}.h"
 
 int main(void) {
-  ${name}_instance m;
+  static ${name}_instance m; /* A large model would not fit on the stack. */
   int status;
 
   ${name}_defaults(&m);

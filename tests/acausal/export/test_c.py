@@ -52,7 +52,7 @@ def coaster(compiled):
 
 @pytest.fixture(scope="module")
 def ball(compiled):
-    return compiled(Ball())
+    return compiled(Ball(start={"bounces": 0}), "-O1")
 
 
 @pytest.mark.parametrize("step", [0.001, 0.04, 20])
@@ -190,6 +190,12 @@ def test_resets_and_a_stop_condition(ball):
     assert [run.step(2.2), run.step(2.2), run.step(1)] == [OK, STOPPED, STOPPED]
     assert [run["time"], run["height"], run["bounces"]] == approx([2.625, 5 / 64, 3])
     assert run.message == "Stopped by top."
+
+
+def test_a_mode_starts_at_a_whole_number(ball):
+    run = ball({"start(bounces)": 2})
+    assert (run.step(5), run["time"]) == (STOPPED, approx(1.5))
+    assert ball({"start(bounces)": 0.5}).message == "The start value of bounces must be a whole number."
 
 
 def test_requirements(ball):

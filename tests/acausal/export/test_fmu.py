@@ -13,7 +13,7 @@ from fmpy.validation import validate_fmu
 from pytest import approx
 
 import acausal
-from acausal import Input, ModelError, Variable, assemble
+from acausal import Input, ModelError, Parameter, Variable, assemble, der
 from tests.acausal.export.models import AWKWARD, Ball, awkward, coast, driven_rotor
 from tests.acausal.export.tools import cc, needs_compiler
 from tests.acausal.parts import Coaster, G, component
@@ -209,6 +209,21 @@ def test_a_model_without_states(exported):
             file, fmi_type=mode, input=signals(time=[0, 1, 2], speed=[20, -10, -10]), stop_time=2
         )
         assert found["force"][[0, -1]] == approx([310, -190])
+
+
+def test_a_pendulum_with_second_derivatives_and_a_constraint(exported):
+    def equations(self):
+        yield der(der(self.x)) == -self.tension * self.x
+        yield der(der(self.y)) == -self.tension * self.y - G
+        yield self.x**2 + self.y**2 == self.length**2
+
+    declared = {"x": Variable(), "y": Variable(guess=-1), "tension": Variable(), "length": Parameter(1.0)}
+    pendulum = component(equations, **declared)
+    file = exported(pendulum, start={"x": 0.6}, stop_time=3)
+    expected = assemble(pendulum).simulate(3, parameters={"length": 2}, start={"x": 1.2})
+    for mode in ("CoSimulation", "ModelExchange"):
+        found = fmpy.simulate_fmu(file, fmi_type=mode, start_values={"length": 2, "x": 1.2})
+        assert [found["y"][0], found["x"][-1]] == approx([-1.6, expected["x"][-1]], rel=1e-3)
 
 
 def test_awkward_names_stay_text(exported):
