@@ -62,9 +62,10 @@ def read_record(file: str | os.PathLike) -> Record:
     import pyarrow
     import pyarrow.parquet
 
-    with open(file, "rb") as stream:  # Given a name, pyarrow would also follow URLs.
+    # Given a name, pyarrow would follow URLs. Given a Python file, its threads can abort Python's exit.
+    with pyarrow.OSFile(os.fspath(file)) as stream:
         try:
-            source = pyarrow.parquet.ParquetFile(stream, page_checksum_verification=True)
+            source = pyarrow.parquet.ParquetFile(stream, pre_buffer=False, page_checksum_verification=True)
             notes, schema = _notes(file, source.metadata.metadata or {}), source.schema_arrow
             _check_size(file, source.metadata.num_rows * source.metadata.num_columns)
             for name in notes["columns"]:

@@ -35,7 +35,7 @@ def test_an_fmu_that_follows_a_cycle(vehicle):
     inputs = drive_cycle("udds").inputs
     expected = assemble(vehicle.with_driver()).simulate(np.array([0, 130]), inputs=inputs, native=False)
     for mode in ("CoSimulation", "ModelExchange"):
-        found = fmpy.simulate_fmu("car.fmu", fmi_type=mode, stop_time=130)
+        found = fmpy.simulate_fmu("car.fmu", fmi_type=mode, stop_time=130, relative_tolerance=1e-8)
         paths = ("position", "energy")
         assert [found[path][-1] for path in paths] == approx([expected[p][-1] for p in paths], rel=1e-4)
 
