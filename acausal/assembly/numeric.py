@@ -1,30 +1,42 @@
 """Calls CasADi functions on NumPy memory, which avoids the slow conversions of `DM`."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import casadi
 import numpy as np
 
+_MAX_KEPT_POINTS = 50_000
+
+
+class Caller:
+    """Calls one function many times, always with the same arguments left out."""
+
+    def __init__(self, function: casadi.Function) -> None:
+        self._buffer: Any
+        self._buffer, self._run = function.buffer()
+
+    def __call__(self, arguments: Sequence[Any], results: Sequence[np.ndarray | None]) -> bool:
+        held = [None if a is None else np.ascontiguousarray(a, dtype=float) for a in arguments]
+        for i, argument in enumerate(held):
+            if argument is not None and argument.size:
+                self._buffer.set_arg(i, argument.data)
+        for i, result in enumerate(results):
+            if result is not None and result.size:
+                self._buffer.set_res(i, result.data)
+        try:
+            self._run()
+        except RuntimeError as error:
+            if "KeyboardInterrupt" in str(error):
+                raise KeyboardInterrupt from None
+            return False
+        return self._buffer.ret() == 0
+
 
 def call(function: casadi.Function, arguments: Sequence[Any], results: Sequence[np.ndarray | None]) -> bool:
     """Evaluate into `results`, and tell whether that worked. A missing or None argument is zero."""
-    buffer: Any
-    buffer, run = function.buffer()
-    held = [None if a is None else np.ascontiguousarray(a, dtype=float) for a in arguments]
-    for i, argument in enumerate(held):
-        if argument is not None and argument.size:
-            buffer.set_arg(i, argument.data)
-    for i, result in enumerate(results):
-        if result is not None and result.size:
-            buffer.set_res(i, result.data)
-    try:
-        run()
-    except RuntimeError as error:
-        if "KeyboardInterrupt" in str(error):
-            raise KeyboardInterrupt from None
-        return False
-    return buffer.ret() == 0
+    return Caller(function)(arguments, results)
 
 
 def evaluate(function: casadi.Function, *arguments: Any) -> list[np.ndarray]:
@@ -42,8 +54,15 @@ def evaluate_rows(function: casadi.Function, *arguments: np.ndarray) -> list[np.
     widths = [function.nnz_out(i) for i in range(function.n_out())]
     if not count:
         return [np.empty((0, width)) for width in widths]
-    mapped = function.map(count, [argument.ndim == 1 for argument in arguments], [False] * len(widths))
+    shared = tuple(argument.ndim == 1 for argument in arguments)
+    mapped = (_mapped if count <= _MAX_KEPT_POINTS else _mapped.__wrapped__)(function, count, shared)
     return [r.reshape(count, width) for r, width in zip(evaluate(mapped, *arguments), widths, strict=True)]
+
+
+@functools.lru_cache(maxsize=32)
+def _mapped(function: casadi.Function, count: int, shared: tuple[bool, ...]) -> casadi.Function:
+    """Making it takes several times as long as a call."""
+    return function.map(count, list(shared), [False] * function.n_out())
 
 
 def push_forward(

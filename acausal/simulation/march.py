@@ -70,17 +70,19 @@ class Marcher:
         """Yield each run of completed intervals, with the first one's index and the node before it."""
         k, total, hybrid = 0, len(plan.ends), self.problem.hybrid
         while k < total and not (hybrid.has_events and node.y[0, hybrid.status]):
-            controls = plan.controls[k : k + CHUNK]
-            left = (total - k) / CHUNK
-            leg = Leg(self.solver, node.y, node.z, controls)
-            chunk, self.native = self._stepper().advance(leg, self.hoisted, self.case.native, left)
+            stepper = self._stepper()
+            controls = plan.controls[k : k + stepper.reach]
+            leg, left = Leg(self.solver, node.y, node.z, controls), (total - k) / CHUNK
+            chunk, self.native = stepper.advance(leg, node.q, self.hoisted, self.case.native, left)
             missed = bool(chunk.missed.any())
             done = int(chunk.missed.argmax()) if missed else len(chunk.y)
             if done:
-                self.legs.append(
-                    leg._replace(y=node.y[:1].copy(), z=node.z[:1].copy(), controls=controls[:done])
-                )
-                chunk = Chunk(*(array[:done] for array in chunk._replace(q=chunk.q + node.q)))
+                chunk = Chunk(*(array[:done] for array in chunk))
+                for i in range(0, done, CHUNK):
+                    y, z = (chunk.y[i - 1], chunk.z[i - 1]) if i else (node.y, node.z)
+                    self.legs.append(
+                        Leg(self.solver, y[:1].copy(), z[:1].copy(), controls[i : min(i + CHUNK, done)])
+                    )
                 yield k, node, chunk
                 k, node = k + done, Node(plan.ends[k + done - 1], chunk.y[-1], chunk.z[-1], chunk.q[-1])
             if done == len(controls) or hybrid.has_events and node.y[0, hybrid.status]:

@@ -1,12 +1,13 @@
 """Integrates one chunk of intervals at a time, interpreted or in native code."""
 
 import functools
+import time
 from typing import NamedTuple
 
 import casadi
 import numpy as np
 
-from acausal.assembly.numeric import call
+from acausal.assembly.numeric import Caller, call
 from acausal.errors import SimulationError
 from acausal.simulation.integrator import INDEX, LENGTH, SETTLE, SIGNALS, START, Problem
 from acausal.simulation.native import Accelerated
@@ -17,10 +18,12 @@ MAX_STEPS = {"erk": 40, "rosenbrock": 2000}
 """For one interval. A model on which the explicit method needs more is treated as stiff."""
 MAX_EVENTS = 5000
 _TAPE_NUMBERS = 4_000_000
+_MOMENT, _MAX_CHUNKS = 0.05, 16
+_ENDS = np.arange(1.0, CHUNK + 1)
 
 
 class Leg(NamedTuple):
-    """Up to CHUNK intervals, with the state at their start and the method for them."""
+    """Some intervals, with the state at their start and the method for them."""
 
     solver: str
     y: np.ndarray
@@ -51,28 +54,48 @@ class Stepper:
         if problem.guard is not None:
             functions.append(problem.guard.map(CHUNK, [False, False, False, True, False], [False]).wrap())
         self._functions = Accelerated(functions, problem.dae.n_instructions() * (1 + directions))
+        self.reach = CHUNK
+        """How many intervals to ask for next: several chunks where one is over in a moment."""
 
-    def advance(self, leg: Leg, p: np.ndarray, native: bool | None, chunks_left: float) -> tuple[Chunk, bool]:
-        """Integrate over a leg, and tell whether native code did it."""
-        problem, count, size = self.problem, len(leg.controls), self.problem.hybrid.size
+    def advance(
+        self, leg: Leg, q: np.ndarray, p: np.ndarray, native: bool | None, chunks_left: float
+    ) -> tuple[Chunk, bool]:
+        """Integrate over a leg from the integrals `q`, and tell whether native code did it.
+
+        It ends after the first chunk that fails, misses an event or stops. `reach` changes no result.
+        """
+        problem, hybrid, began = self.problem, self.problem.hybrid, time.perf_counter()
         x0, z0, u = _arguments(problem, leg)
-        widths = problem.size, z0.shape[1], problem.quadratures
-        xs, zs, qs = (np.full((CHUNK, len(x0), width), np.nan) for width in widths)
-        least = np.ones((CHUNK, 2))
-        with self._functions.chosen(native, chunks_left) as ((integrate, *guard), compiled):
-            call(integrate, [x0, z0, p, u], [xs, zs, qs])
-            if guard:
-                call(guard[0], [np.arange(1.0, CHUNK + 1), xs[:, 0], zs[:, 0], p[0], u[:, 0]], [least])
+        scale, used = problem.y_scale, problem.integrands
+        xs, zs, qs = (
+            np.full((len(u), len(x0), n), np.nan) for n in (problem.size, z0.shape[1], problem.quadratures)
+        )
+        least = np.ones((len(u), 2))
+        with self._functions.chosen(native, chunks_left) as (functions, compiled):
+            integrate, *guard = map(Caller, functions)
+            for first in range(0, len(u), CHUNK):
+                rows, end = slice(first, first + CHUNK), first + CHUNK
+                integrate([x0, z0, p, u[rows]], [xs[rows], zs[rows], qs[rows]])
+                if guard:
+                    guard[0]([_ENDS, xs[rows, 0], zs[rows, 0], p[0], u[rows, 0]], [least[rows]])
+                if used:
+                    qs[rows, :, :used] += q
+                # The same round trip through the scales as between two legs.
+                x0, z0 = xs[end - 1] * scale / scale, zs[end - 1] * problem.z_scale / problem.z_scale
+                q, stopped = qs[end - 1, :, :used], hybrid.has_events and x0[0, hybrid.status]
+                if stopped or (least[rows, 0] < 0).any() or not np.isfinite(x0[0]).all():
+                    break
+        count = min(end, len(leg.controls))
         finite = np.isfinite(xs[:count, 0]).all(axis=1) & np.isfinite(zs[:count, 0]).all(axis=1)
         done = count if finite.all() else int(finite.argmin())
-        y, z = xs[:done, :, :size] * problem.y_scale[:size], zs[:done] * problem.z_scale
-        return Chunk(
-            y, z, qs[:done, :, : problem.integrands], least[:done, 0] < 0, least[:done, 1] < 0
-        ), compiled
+        y, z = xs[:done, :, : hybrid.size] * scale[: hybrid.size], zs[:done] * problem.z_scale
+        chunks = _MOMENT * end / CHUNK / (time.perf_counter() - began + 1e-9)
+        self.reach = CHUNK * int(min(max(chunks, 1), _MAX_CHUNKS)) if compiled else CHUNK
+        return Chunk(y, z, qs[:done, :, :used], least[:done, 0] < 0, least[:done, 1] < 0), compiled
 
 
 class BackStepper:
-    """Carries an adjoint back through a leg, which it integrates again with a tape of the steps."""
+    """Carries an adjoint back through a leg of one chunk, which it integrates again with a tape."""
 
     def __init__(self, problem: Problem, solver: str, tolerance: float) -> None:
         self.problem = problem
@@ -104,13 +127,13 @@ class BackStepper:
 
 
 def _arguments(problem: Problem, leg: Leg) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The integrator's x0, z0 and u. Intervals of no length fill the chunk."""
+    """The integrator's x0, z0 and u. Intervals of no length fill the last chunk."""
     (rows, size), count = leg.y.shape, len(leg.controls)
-    u = np.zeros((CHUNK, rows, leg.controls.shape[1]))
+    u = np.zeros((-(-count // CHUNK) * CHUNK, rows, leg.controls.shape[1]))
     u[:count, 0] = leg.controls
-    if count < CHUNK:
+    if count < len(u):
         u[count:, 0] = resting_controls(leg.controls[-1])
-    u[:, 0, INDEX] = np.arange(CHUNK)
+    u[:, 0, INDEX] = np.arange(len(u)) % CHUNK
     x0 = np.zeros((rows, problem.size))
     x0[:, :size] = leg.y / problem.y_scale[:size]
     return x0, leg.z / problem.z_scale, u
