@@ -24,7 +24,7 @@ from acausal.language.component import Component
 from acausal.result import Result
 from acausal.simulation.case import Case, prepare
 from acausal.simulation.function import as_function
-from acausal.simulation.run import Trajectory, run
+from acausal.simulation.run import Trajectory, for_derivatives, run
 from acausal.simulation.simulator import Simulator, building
 from acausal.views.summary import summary
 from acausal.views.tables import model_html
@@ -144,7 +144,8 @@ class Model:
         """
 
         def convert(case: Case) -> casadi.Function:
-            nominal = _finished(case.varying(()))
+            nominal = _finished(case.varying(()), case.varied)
+            case = nominal.case.varying(case.varied)
             with building:
                 return as_function(case, nominal, [outputs] if isinstance(outputs, str) else outputs)
 
@@ -215,8 +216,8 @@ def _with_corners(make: Callable[..., Case], job: Callable[[Case], _Outcome]) ->
     return job(plain)
 
 
-def _finished(case: Case) -> Trajectory:
-    trajectory = run(case)
+def _finished(case: Case, to_vary: Sequence[str] = ()) -> Trajectory:
+    trajectory = for_derivatives(run(case), to_vary) if to_vary else run(case)
     error, trajectory.error = trajectory.error, None
     if error:
         error.result = Result(trajectory)

@@ -17,6 +17,7 @@ from acausal.simulation import outputs
 from acausal.simulation.energy import audit
 from acausal.simulation.events import Event, list_events
 from acausal.simulation.gradient import gradient
+from acausal.simulation.probe import PROBE
 from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import building
 from acausal.views.flow import plot_flow
@@ -43,7 +44,7 @@ class Result:
 
     @property
     def _states(self) -> list[str]:
-        return [state.path for state in self._dae.states]
+        return [state.path for state in self._dae.states if not state.path.startswith(PROBE)]
 
     @property
     def time(self) -> np.ndarray:
@@ -123,8 +124,8 @@ class Result:
         One reverse sweep gives them all, however many `parameters` (or start values) there are, and the
         run needs no `sensitivities`.
         """
-        case = self._case.varying(parameters)
-        return dict(zip(case.varied, gradient(self._trajectory, case, path).tolist(), strict=True))
+        varied = self._case.varying(parameters).varied
+        return dict(zip(varied, gradient(self._trajectory, varied, path).tolist(), strict=True))
 
     def energy(self) -> "pandas.DataFrame":
         """Joules by part: in, out, supplied, stored, lost and the residual. The last row is "(total)".

@@ -113,7 +113,10 @@ class Dae:
         """The time derivative of resolved expressions."""
         count = len(self.flat.signals)
         symbols = column([self.t, self.x, self.w[:count, 0]])
-        rates = column([1, self.ode, self.w[count:, 0]])
+        return self.along(expressions, symbols, column([1, self.ode, self.w[count:, 0]]))
+
+    def along(self, expressions: SX, symbols: SX, rates: SX) -> SX:
+        """How resolved expressions change when `symbols` do, with the loop unknowns following."""
         if self.loops and expressions.numel() and casadi.depends_on(expressions, self.z):
             loop_rates = -casadi.solve(casadi.jacobian(self.alg, self.z), rate(self.alg, symbols, rates))
             symbols, rates = column([symbols, self.z]), column([rates, loop_rates])

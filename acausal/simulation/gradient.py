@@ -1,21 +1,25 @@
 """The gradient of a final value, by a reverse sweep through a finished run."""
 
+from collections.abc import Sequence
+
 import casadi
 import numpy as np
 from casadi import SX
 
 from acausal.assembly.numeric import evaluate, pull_back
 from acausal.language.expressions import column
-from acausal.simulation.case import Case
 from acausal.simulation.hybrid import Hybrid
 from acausal.simulation.integrator import LENGTH
-from acausal.simulation.run import Trajectory
+from acausal.simulation.run import Trajectory, for_derivatives
 from acausal.simulation.simulator import building
 from acausal.simulation.stepper import BackStepper
 
 
-def gradient(trajectory: Trajectory, case: Case, path: str) -> np.ndarray:
-    """By each of `case.varied`. Apart from those, `case` is the trajectory's own."""
+def gradient(trajectory: Trajectory, varied: Sequence[str], path: str) -> np.ndarray:
+    given, trajectory = trajectory, for_derivatives(trajectory, varied)
+    if trajectory is not given and trajectory.error:
+        raise trajectory.error
+    case = trajectory.case.varying(varied)
     simulator, hybrid, legs = case.simulator, case.simulator.hybrid, trajectory.legs
     problem, p = simulator.kept("problem", lambda: simulator.problem), trajectory.p[0]
     final = simulator.kept(("final", path), lambda: _final(hybrid, path))

@@ -76,6 +76,9 @@ class Marcher:
             chunk, self.native = stepper.advance(leg, node.q, self.hoisted, self.case.native, left)
             missed = bool(chunk.missed.any())
             done = int(chunk.missed.argmax()) if missed else len(chunk.y)
+            if done < len(controls) and not missed and self.solver == "erk" and not self.case.solver:
+                self.solver = "rosenbrock"  # from the chunk's start, where a model at rest hid its stiffness
+                continue
             if done:
                 chunk = Chunk(*(array[:done] for array in chunk))
                 for i in range(0, done, CHUNK):
@@ -86,9 +89,6 @@ class Marcher:
                 yield k, node, chunk
                 k, node = k + done, Node(plan.ends[k + done - 1], chunk.y[-1], chunk.z[-1], chunk.q[-1])
             if done == len(controls) or hybrid.has_events and node.y[0, hybrid.status]:
-                continue
-            if not missed and self.solver == "erk" and not self.case.solver:
-                self.solver = "rosenbrock"
                 continue
             chunk = self._refined(plan.controls[k], plan.ends[k], node, depth, missed)
             yield k, node, chunk

@@ -15,6 +15,7 @@ from acausal.simulation.case import Case
 from acausal.simulation.hybrid import jumped
 from acausal.simulation.integrator import LENGTH, SETTLE
 from acausal.simulation.march import Marcher, Node, Stalled
+from acausal.simulation.probe import has_resting_modes, probed
 from acausal.simulation.progress import Progress
 from acausal.simulation.simulator import building
 from acausal.simulation.stepper import Chunk, Leg, resting_controls
@@ -49,7 +50,15 @@ class Trajectory:
 
 def run(case: Case, integrands: tuple[str, Sequence[SX]] | None = None) -> Trajectory:
     """`integrands` is a key and resolved expressions, whose integrals from the start become `q`."""
-    return _Run(case, integrands).trajectory
+    trajectory = _Run(case, integrands).trajectory
+    return for_derivatives(trajectory, case.varied) if case.varied else trajectory
+
+
+def for_derivatives(trajectory: Trajectory, paths: Sequence[str]) -> Trajectory:
+    """The run, repeated with a probe if its own steps may be too long for derivatives by `paths`."""
+    if not has_resting_modes(trajectory.case, trajectory.legs, trajectory.y, trajectory.z):
+        return trajectory
+    return _Run(probed(trajectory.case, paths), None).trajectory
 
 
 def with_derivatives(

@@ -1,0 +1,89 @@
+"""Makes the solver's steps fit the derivatives too.
+
+Steps follow the run's own motion. A fast mode that the run leaves unexcited, at rest or by symmetry, still
+moves in the derivatives, and long steps get it wrong. Where a run has such modes it is repeated with
+a probe: a small disturbance that follows the linearised equations, as further states.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+
+import casadi
+import numpy as np
+from casadi import SX
+
+from acausal.assembly.dae import Dae
+from acausal.assembly.index import State
+from acausal.assembly.numeric import evaluate_rows, push_forward
+from acausal.language.expressions import column, entries
+from acausal.simulation.case import Case
+from acausal.simulation.integrator import LENGTH
+from acausal.simulation.simulator import Simulator, building
+from acausal.simulation.stepper import Leg
+
+PROBE = "a small change in "
+"""Begins the path of each of a probe's states."""
+
+_SIZE = 0.1  # As a share of the states' nominal sizes and of the parameters.
+_SAMPLES = 8
+_MAX_STATES = 100  # For more, the eigenvalues cost more than the probe.
+
+
+def has_resting_modes(case: Case, legs: Sequence[Leg], y: np.ndarray, z: np.ndarray) -> bool:
+    """Whether a mode rests that one step across an interval gets wrong, judged at the outputs y and z."""
+    simulator, dae, count = case.simulator, case.simulator.dae, len(case.simulator.dae.states)
+    if not (legs and count) or dae.states[-1].path.startswith(PROBE):
+        return False
+    if count > _MAX_STATES:
+        return True
+    # The stiff method is stable at any step, so a mode that has come to rest stays so in the derivatives.
+    stiff = legs[0].solver == "rosenbrock"
+    rows = np.unique(
+        np.r_[0, min(1, len(y) - 1), np.linspace(0, len(y) - 1, 0 if stiff else _SAMPLES)].astype(int)
+    )
+    function = simulator.kept("modes", lambda: simulator.hybrid.function("modes", [_jacobian(dae), dae.ode]))
+    times, y = case.times[rows], y[rows, 0]
+    point = times[:, None], y, z[rows, 0], case.choice.values, case.signals.at(times - case.origin)
+    transposed, rates = (np.where(np.isfinite(a), a, 0) for a in evaluate_rows(function, *point))
+    sizes = np.abs(y[:, :count]) + [state.nominal for state in dae.states]
+    roots, shapes = np.linalg.eig(transposed.reshape(-1, count, count) * sizes[:, :, None] / sizes[:, None])
+    limit = 100 * case.tolerance
+    found = np.abs(np.einsum("ki,kij->kj", rates / sizes, shapes)) < limit * np.abs(roots)
+    steps = roots * max(leg.controls[:, LENGTH].max() for leg in legs)
+    lasting = 1 / np.maximum(np.abs(steps.real), 1 / sum(len(leg.controls) for leg in legs))
+    found &= lasting * np.abs(steps) ** 6 / 3600 > limit  # the error of a fifth-order method
+    if stiff:  # What dies away in one swing or one interval does so in its steps too.
+        return bool((found & (-steps.real < np.minimum(np.abs(steps.imag), 2))).any(axis=1).all())
+    return bool(found.any())
+
+
+def probed(case: Case, paths: Sequence[str]) -> Case:
+    """The same run, with a probe that disturbs all states and the parameters that follow from `paths`."""
+    simulator, (given, follows, values) = case.simulator, case.choice
+    seed = np.isin(np.arange(len(values)), case.varying(paths).positions()) * np.linspace(1, 2, len(values))
+    with building:
+        moved = push_forward(simulator.parameters.function, [given, follows], [seed[None], None])[0][0]
+    nudged = tuple((k, values[k] == 0) for k in np.flatnonzero((moved != 0) & np.isfinite(values)).tolist())
+    variant = simulator.kept(("probed", nudged), lambda: Simulator(_with_probe(simulator.dae, nudged)))
+    return dataclasses.replace(case, simulator=variant)
+
+
+def _jacobian(dae: Dae) -> SX:
+    jacobian = casadi.jacobian(dae.ode, dae.x)
+    if dae.loops:
+        response = casadi.solve(casadi.jacobian(dae.alg, dae.z), casadi.jacobian(dae.alg, dae.x))
+        jacobian -= casadi.jacobian(dae.ode, dae.z) @ response
+    return jacobian
+
+
+def _with_probe(dae: Dae, nudged: Sequence[tuple[int, bool]]) -> Dae:
+    random, probe, constants = np.random.default_rng(0), SX.sym("probe", len(dae.states)), entries(dae.p)
+    symbols = column([dae.x, *(constants[k] for k, _ in nudged)])
+    nudges = (_SIZE * random.uniform(0.5, 1) * (1 if zero else constants[k]) for k, zero in nudged)
+    rates = dae.along(dae.ode, symbols, column([probe, *nudges]))
+    added = [
+        State(PROBE + state.path, symbol, derivative, state.nominal)
+        for state, symbol, derivative in zip(dae.states, entries(probe), entries(rates), strict=True)
+    ]
+    starts = [(s.path, s.symbol, _SIZE * s.nominal * random.uniform(0.5, 1)) for s in added]
+    return dataclasses.replace(dae, states=(*dae.states, *added), integrated=(*dae.integrated, *starts))
