@@ -5,10 +5,24 @@ import numpy as np
 from casadi import SX
 
 from acausal.assembly.numeric import evaluate_rows
-from acausal.language.expressions import column
+from acausal.language.expressions import column, dependencies
 
 _POINTS = 96
+_FAR = -3e9, -1e9, 1e9, 3e9  # Two on each side, so that a cosine has both signs there.
 _STEPS = np.array([1e-7, -1e-7, 1e-9, -1e-9])
+
+
+def _scattered(
+    keys: list[int], typical: dict[int, float], whole: set[int], random: np.random.Generator
+) -> np.ndarray:
+    shape = _POINTS, len(keys)
+    points = random.choice([-1.0, 1.0, 1.0], shape) * 10 ** random.uniform(-2, 2, shape)
+    for i, key in enumerate(keys):
+        if key in typical:
+            points[:, i] = (typical[key] or 1.0) * random.uniform(0.8, 1.25, _POINTS)
+        elif key in whole:
+            points[:, i] = random.integers(-1, 7, _POINTS)
+    return points
 
 
 def jumps(expression: SX, surfaces: list[SX], typical: dict[int, float], whole: set[int]) -> list[bool]:
@@ -19,13 +33,7 @@ def jumps(expression: SX, surfaces: list[SX], typical: dict[int, float], whole: 
     symbols = casadi.symvar(column([expression, *surfaces]))
     keys = [symbol.element_hash() for symbol in symbols]
     random = np.random.default_rng(0)
-    shape = _POINTS, len(symbols)
-    points = random.choice([-1.0, 1.0, 1.0], shape) * 10 ** random.uniform(-2, 2, shape)
-    for i, key in enumerate(keys):
-        if key in typical:
-            points[:, i] = (typical[key] or 1.0) * random.uniform(0.8, 1.25, _POINTS)
-        elif key in whole:
-            points[:, i] = random.integers(-1, 7, _POINTS)
+    points = _scattered(keys, typical, whole, random)
     moves = np.array([key not in typical and key not in whole for key in keys], dtype=float)
     vector = column(symbols)
     value = casadi.Function("value", [vector], [casadi.densify(expression)])
@@ -63,3 +71,24 @@ def jumps(expression: SX, surfaces: list[SX], typical: dict[int, float], whole: 
                 bool(np.any(found & steady & (np.abs(c - d) > 1e-11 * np.abs(c))) or not found.any())
             )
     return verdicts
+
+
+def bound_patches(
+    expression: SX, surfaces: list[SX], typical: dict[int, float], whole: set[int]
+) -> list[bool]:
+    """Whether each surface follows a variable in which `expression` is the same at zero and far from it.
+
+    Such is a bump in a road. No step that ends on either side of it shows that it is there.
+    """
+    symbols = casadi.symvar(expression)
+    keys, vector = [symbol.element_hash() for symbol in symbols], column(symbols)
+    points = _scattered(keys, typical, whole, np.random.default_rng(0))
+    rows = dependencies(column(surfaces), vector)
+    moving = [[i for i in row if keys[i] not in typical and keys[i] not in whole] for row in rows]
+    value, flat = casadi.Function("value", [vector], [casadi.densify(expression)]), set()
+    for i in {row[0] for row in moving if len(row) == 1}:
+        chosen = np.arange(len(keys)) == i
+        at_zero, *others = (evaluate_rows(value, np.where(chosen, x, points))[0] for x in (0, *_FAR))
+        if all(np.array_equal(other, at_zero, equal_nan=True) for other in others):
+            flat.add(i)
+    return [len(row) == 1 and row[0] in flat for row in moving]

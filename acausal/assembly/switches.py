@@ -2,7 +2,7 @@
 
 Between events the equations are then smooth, no step can pass a switch unseen, and derivatives
 account for the switching time. A comparison is held if its equation jumps there, if it is a
-condition, or if it follows time. So is the cell of a 1-D table.
+condition, or if it follows time. So are the edges of a patch, and the cell of a table.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +14,7 @@ import numpy as np
 from casadi import SX
 
 from acausal.assembly.branches import with_safe_branches
-from acausal.assembly.continuity import jumps
+from acausal.assembly.continuity import bound_patches, jumps
 from acausal.assembly.flat import Equation, Event, Flat, Lookup, Unknown
 from acausal.assembly.recorder import requirement
 from acausal.language.expressions import (
@@ -30,12 +30,13 @@ from acausal.language.expressions import (
     symbols_in,
 )
 from acausal.language.origin import Origin, join
-from acausal.language.table import called_tables
+from acausal.language.table import Table, called_tables
 
 _ROUNDING = {casadi.OP_FLOOR, casadi.OP_CEIL, casadi.OP_FMOD, casadi.OP_REMAINDER}
 _JUMPS = {casadi.OP_LT, casadi.OP_LE, casadi.OP_SIGN, casadi.OP_COPYSIGN, *_ROUNDING}
 _KINKS = {casadi.OP_FABS, casadi.OP_FMIN, casadi.OP_FMAX}
 _PEAKS = {casadi.OP_TANH, casadi.OP_ERF, casadi.OP_ATAN, casadi.OP_SQ, casadi.OP_POW, casadi.OP_CONSTPOW}
+_PEAKS |= {casadi.OP_EXP, casadi.OP_EXPM1, casadi.OP_COSH, casadi.OP_SINH}
 
 
 class Switch(NamedTuple):
@@ -166,20 +167,15 @@ class _Holder:
             if operation in _JUMPS or operation in _KINKS or operation in _PEAKS:
                 varies = self._varies(node)
                 if operation in _PEAKS:
-                    self.peaks += [node.dep(0)] if varies == "with time" else []
+                    self.peaks += _factors(node.dep(0)) if varies == "with time" else []
                 elif varies == "with time" or varies == "freely" and every:
                     chosen.add(node.element_hash())
-                elif varies == "freely" and (operation in _JUMPS or self.kinks):
+                elif varies == "freely":
                     doubtful.append(node)
         if doubtful:
             key = origin.file, origin.line, *(float(n) if n.is_constant() else n.op() for n in graph)
             if key not in self.verdicts:
-                surfaces = [_surface(node) for node in doubtful]
-                tested = expression
-                if self.kinks:  # a corner is a jump in the slope
-                    symbols = column(symbols_in(expression))
-                    tested += rate(expression, symbols, SX(np.linspace(1, 2, symbols.numel())))
-                self.verdicts[key] = jumps(tested, surfaces, self.typical, self.whole)
+                self.verdicts[key] = self._judged(expression, doubtful)
             for node in (node for node, jump in zip(doubtful, self.verdicts[key], strict=True) if jump):
                 inner = (n for n in every_node(node) if n.op() in _JUMPS or n.op() in _KINKS)
                 chosen.update(n.element_hash() for n in inner if self._varies(n) != "not")
@@ -193,6 +189,19 @@ class _Holder:
             return self.held[key][1] if key in chosen else None
 
         return rewrite(expression, visit)
+
+    def _judged(self, expression: SX, doubtful: list[SX]) -> list[bool]:
+        """Whether each node makes the expression jump, or bounds a patch that a step could pass unseen."""
+        verdicts = bound_patches(expression, [_surface(node) for node in doubtful], self.typical, self.whole)
+        tried = [k for k, node in enumerate(doubtful) if self.kinks or node.op() in _JUMPS]
+        if self.kinks:  # a corner is a jump in the slope
+            symbols = column(symbols_in(expression))
+            expression = expression + rate(expression, symbols, SX(np.linspace(1, 2, symbols.numel())))
+        if tried:
+            found = jumps(expression, [_surface(doubtful[k]) for k in tried], self.typical, self.whole)
+            for k, jump in zip(tried, found, strict=True):
+                verdicts[k] |= jump
+        return verdicts
 
     def _switch(
         self,
@@ -256,19 +265,23 @@ class _Holder:
         whole = floor(a / b)
         return a - b * (whole + (whole < 0))  # fmod rounds towards zero
 
+    def _cell(self, table: Table, axis: int, x: SX, origin: Origin) -> SX:
+        def margin(d: SX, cell: SX) -> SX:
+            low, high = table.bounds(cell, axis)
+            return casadi.fmin(d - low, high - d)
+
+        return self._switch(origin, "cell", x, casadi.fabs(x), lambda d: table.cell(d, axis), margin)
+
     def _table_equation(self, lookup: Lookup) -> Equation:
         table, origin = lookup.table, lookup.origin
         arguments = [self._held(a, origin) if lookup.switches else a for a in lookup.arguments]
-        x = arguments[0]
-        if len(arguments) == 1 and lookup.switches and not self.smooth and self._varies(x) != "not":
-
-            def margin(d: SX, cell: SX) -> SX:
-                low, high = table.bounds(cell)
-                return casadi.fmin(d - low, high - d)
-
-            value = table.piece(self._switch(origin, "cell", x, casadi.fabs(x), table.cell, margin), x)
-        else:
-            value = table.expression(arguments)
+        cells = [
+            self._cell(table, k, x, origin)
+            if lookup.switches and not self.smooth and self._varies(x) != "not"
+            else table.cell(x, k)
+            for k, x in enumerate(arguments)
+        ]
+        value = table.piece(cells, arguments)
         for axis, x in zip(table.axes, lookup.arguments, strict=True) if table.outside == "error" else ():
             slack = 1e-9 * (axis[-1] - axis[0])
             inside = casadi.logic_and(x >= axis[0] - slack, x <= axis[-1] + slack)
@@ -276,6 +289,13 @@ class _Holder:
             message = f"{name} covers {axis[0]:g} to {axis[-1]:g}, and is left at"
             self.events.append(requirement(inside, message, origin, shown=x))
         return Equation(subtract(lookup.result, value), origin, "helper")
+
+
+def _factors(argument: SX) -> list[SX]:
+    """An argument and its factors, at whose zeros a pulse such as exp(-k (t - a) (t - a)) peaks."""
+    products = (node for node in every_node(argument) if node.is_op(casadi.OP_MUL))
+    pairs = (operands(node) for node in products)
+    return [argument, *(factor for pair in pairs if all(map(symbols_in, pair)) for factor in pair)]
 
 
 def _surface(node: SX) -> SX:

@@ -154,9 +154,17 @@ class Table:
 
     def expression(self, points: Sequence[SX]) -> SX:
         """The table's value as a plain expression."""
+        return self.piece([self.cell(x, k) for k, x in enumerate(points)], points)
+
+    def piece(self, cells: Sequence[SX], points: Sequence[SX]) -> SX:
+        """One cell's polynomial at the points, continued past the cell's ends."""
         if len(points) == 1:
-            return self.piece(self.cell(points[0]), points[0])
-        corners = [self._between(axis, x) for axis, x in zip(self.axes, points, strict=True)]
+            start, *coefficients = pick(cells[0], self._polynomials())
+            value = coefficients.pop()
+            for coefficient in reversed(coefficients):
+                value = coefficient + (points[0] - start) * value
+            return value
+        corners = [self._between(*along) for along in zip(self.axes, cells, points, strict=True)]
         (i, below, s), (j, right, t) = corners
         width, data = self.values.shape[1], self._data()
         if self.symbols is None:
@@ -169,31 +177,23 @@ class Table:
             )
         return (1 - s) * (a + t * (b - a)) + s * (c + t * (d - c))
 
-    def _between(self, axis: np.ndarray, x: SX) -> tuple[SX, SX, SX]:
+    def _between(self, axis: np.ndarray, cell: SX, x: SX) -> tuple[SX, SX, SX]:
         """The grid points around `x`, and how far it is from the first to the second."""
         if len(axis) == 1:
             return SX(0), SX(0), SX(0)
-        index = casadi.fmin(casadi.fmax(_count_up_to(axis, x) - 1, 0), len(axis) - 2)
+        index = casadi.fmin(casadi.fmax(cell - 1, 0), len(axis) - 2)
         start, width = pick(index, casadi.DM(np.c_[axis[:-1], np.diff(axis)]))
         share = (x - start) / width
         if self.outside != "extend":
-            share = casadi.if_else(share < 0, 0, casadi.if_else(share > 1, 1, share))
+            share = casadi.if_else(cell == 0, 0, casadi.if_else(cell == len(axis), 1, share))
         return index, index + 1, share
 
-    def cell(self, x: SX) -> SX:
-        """The cell of a 1-D table that holds `x`: 0 before the first grid point, n from the last."""
-        return _count_up_to(self.axes[0], x)
+    def cell(self, x: SX, axis: int) -> SX:
+        """The cell along an axis that holds `x`: 0 before the first grid point, n from the last."""
+        return _count_up_to(self.axes[axis], x)
 
-    def bounds(self, cell: SX) -> list[SX]:
-        return pick(cell, casadi.DM(np.c_[np.r_[-1e300, self.axes[0]], np.r_[self.axes[0], 1e300]]))
-
-    def piece(self, cell: SX, x: SX) -> SX:
-        """One cell's polynomial at `x`, continued past the cell's ends."""
-        start, *coefficients = pick(cell, self._polynomials())
-        value = coefficients.pop()
-        for coefficient in reversed(coefficients):
-            value = coefficient + (x - start) * value
-        return value
+    def bounds(self, cell: SX, axis: int) -> list[SX]:
+        return pick(cell, casadi.DM(np.c_[np.r_[-1e300, self.axes[axis]], np.r_[self.axes[axis], 1e300]]))
 
     def _data(self) -> Any:
         return casadi.DM(self.values.ravel()) if self.symbols is None else self.symbols

@@ -1,0 +1,42 @@
+"""Features far narrower than a step are not lost, however they are written."""
+
+import math
+
+import casadi
+import pytest
+
+from acausal import Component, Option, Table, Variable, assemble, der, time
+
+RIDGE = Table(([0, 50.02, 50.03, 50.04, 100], [-1, 1]), [[0, 0], [0, 0], [1, 1], [0, 0], [0, 0]])
+PATCHES = {
+    "rows of a table": lambda x: RIDGE(x, 0.3),
+    "columns of a table": lambda x: Table(RIDGE.grid[::-1], RIDGE.values.T)(x / 30, x),
+    "tent": lambda x: casadi.fmax(0, 1 - casadi.fabs(x - 50.03) / 0.01),
+    "cap": lambda x: 0.75 * casadi.fmax(0, 1 - ((x - 50.03) / 0.01) ** 2),
+    "half sine": lambda x: casadi.if_else(
+        casadi.logic_and(x > 50.02, x < 50.04), casadi.sin((x - 50.02) / 0.02 * math.pi) * math.pi / 4, 0
+    ),
+}
+SMOOTH = {
+    "sigmoids": lambda t: 1 / (1 + casadi.exp(1e4 * (50.02 - t))) - 1 / (1 + casadi.exp(1e4 * (50.03 - t))),
+    "secant": lambda t: 10 / math.pi / casadi.cosh((t - 50.02) * 1e3),
+    "bell": lambda t: 10 / math.pi**0.5 * casadi.exp(-1e6 * (t - 50.02) * (t - 50.02)),
+}
+
+
+class Area(Component):
+    shape, over = Option(), Option()
+    distance, area = Variable(), Variable()
+
+    def equations(self):
+        yield der(self.distance) == 1
+        yield der(self.area) == self.shape(time if self.over == "time" else self.distance)
+
+
+@pytest.mark.parametrize(
+    ("name", "over"),
+    [*((name, "time") for name in PATCHES | SMOOTH), *((name, "distance") for name in PATCHES)],
+)
+def test_the_area_is_kept(name, over):
+    model = assemble(Area(shape=(PATCHES | SMOOTH)[name], over=over))
+    assert model.simulate(100, tolerance=1e-8)["area"][-1] == pytest.approx(0.01, rel=1e-4)
