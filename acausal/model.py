@@ -4,7 +4,7 @@ import contextlib
 import functools
 import gc
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ from acausal.assembly.flatten import flatten
 from acausal.assembly.parameters import ParameterSet
 from acausal.assembly.plain import plain_dae
 from acausal.assembly.unit_check import check_units
-from acausal.errors import AcausalError
+from acausal.errors import AcausalError, ModelError
 from acausal.export.c_folder import export_c
 from acausal.export.fmu import export_fmu
 from acausal.export.interface import Settings
@@ -121,6 +121,8 @@ class Model:
         to, and None to compile in the background once that pays.
         """
         varied = () if sensitivities is None else sensitivities
+        if not isinstance(varied, Collection):
+            raise ModelError(f"sensitivities takes a list of paths, not {varied!r}.")
         arguments = times, parameters, start, inputs, varied, tolerance, solver, native
         make = functools.partial(prepare, self._simulator, *arguments)
         return Result(_with_corners(make, _finished) if len(varied) else _finished(make()))

@@ -83,6 +83,8 @@ class Result:
         return self._trajectory.native
 
     def __getitem__(self, path: str) -> np.ndarray:
+        if not isinstance(path, str):
+            raise ModelError(f"A result takes one path, not {path!r}. For several, use to_dataframe(paths).")
         return self._columns([path])[:, 0]
 
     def __contains__(self, path: object) -> bool:

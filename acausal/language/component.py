@@ -3,7 +3,7 @@
 import copy
 import inspect
 import time as clock
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from casadi import SX
@@ -85,9 +85,9 @@ class Component:
         return ()
 
     @property
-    def start(self) -> dict[str, Any]:
+    def start(self) -> MutableMapping[str, Any]:
         """Start values by path, relative to this part."""
-        return self._start
+        return _Start(self)
 
     @start.setter
     def start(self, values: Mapping[str, Any]) -> None:
@@ -137,7 +137,7 @@ class Component:
     def _assign(self, name: str, value: Any) -> None:
         what = f"{type(self).__name__}.{name}"
         if name == "start":
-            value = {p: Formula(v, what) if isinstance(v, SX) else v for p, v in dict(value).items()}
+            value = {p: Formula(v, what) if isinstance(v, SX) else v for p, v in by_path(value, what).items()}
         else:
             value = self.declarations[name].accept(value, what)
         # What `build` passes down to an input is only its default: a connection from outside replaces it.
@@ -174,3 +174,37 @@ class Component:
 
     def _move_formulas(self, copies: dict[int, Any]) -> None:
         self._values, self._start = moved(self._values, copies), moved(self._start, copies)
+
+
+class _Start(MutableMapping[str, Any]):
+    """A part's start values. A change goes through the part, so that it outlives a new `build`."""
+
+    def __init__(self, part: Component) -> None:
+        self._part = part
+
+    def __getitem__(self, path: str) -> Any:
+        return self._part._start[path]
+
+    def __setitem__(self, path: str, value: Any) -> None:
+        self._part.start = {**self, path: value}
+
+    def __delitem__(self, path: str) -> None:
+        values = dict(self)
+        del values[path]
+        self._part.start = values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._part._start)
+
+    def __len__(self) -> int:
+        return len(self._part._start)
+
+    def __repr__(self) -> str:
+        return repr(self._part._start)
+
+
+def by_path(values: Any, what: str) -> dict[str, Any]:
+    """A copy of what should be a dictionary of values by path."""
+    if values is not None and not hasattr(values, "keys"):
+        raise ModelError(f"{what} takes a dictionary, {{path: value}}, not {values!r}.")
+    return {} if values is None else dict(values)

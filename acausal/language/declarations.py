@@ -117,6 +117,8 @@ def accept_value(value: Any, allowed: Range, what: str, varying: bool) -> Any:
         return value
     numbers = (magnitude if varying else magnitudes)(value, allowed.unit, what)
     allowed.check(numbers, what)
+    if isinstance(numbers, np.ndarray):
+        numbers.flags.writeable = False  # Copies of the part share it, and a default serves the whole class.
     return numbers
 
 

@@ -2,7 +2,7 @@
 
 import re
 import time as clock
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from acausal.errors import ModelError, near_matches
@@ -302,6 +302,18 @@ class _Parts(list):
         self.system.add(f"{self.name}[{len(self)}]", part)
         super().append(part)
         self.system._edit("_list", self.name, len(self))
+
+    def extend(self, parts: Iterable[Component]) -> None:
+        for part in list(parts):
+            self.append(part)
+
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise ModelError(
+            f"Connections to {self.name} go by position, so its parts cannot move or leave. "
+            f"Assign a new list: system.{self.name} = [...]."
+        )
+
+    insert = pop = remove = clear = reverse = sort = __delitem__ = _refuse
 
 
 def _within(path: str, name: str) -> bool:

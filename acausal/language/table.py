@@ -14,6 +14,7 @@ from acausal.errors import DataError
 from acausal.language.expressions import Expression, column, entries
 from acausal.language.operators import scalar
 from acausal.language.symbols import recording
+from acausal.language.units import floats
 
 MAX_TUNABLE = 400
 """Tables with more entries than this are constant data rather than parameters."""
@@ -34,7 +35,7 @@ def checked_numbers(data: Any, what: str) -> np.ndarray:
     if hasattr(data, "magnitude"):
         data = data.to_base_units().magnitude
     try:
-        array = np.array(data, dtype=float)
+        array = floats(data)
     except (TypeError, ValueError) as error:
         raise DataError(f"The {what} must be numbers in rows of equal length: {error}") from None
     if array.ndim == 0 or array.size == 0:

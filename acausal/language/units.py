@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 import numpy as np
+from casadi import SX
 
 from acausal.errors import ModelError
 
@@ -51,9 +52,30 @@ def _expressed(quantity: Any, unit: str) -> Any:
     return quantity.to(str(target)).magnitude
 
 
+def _is_time(data: Any) -> bool:
+    return getattr(getattr(data, "dtype", None), "kind", "") in ("m", "M")
+
+
+def floats(data: Any) -> np.ndarray:
+    """A new array. Durations are in seconds, dates in Unix seconds, and masked entries are NaN."""
+    if _is_time(data):
+        spans = np.asarray(data, dtype=f"{data.dtype.kind}8[ns]").view("m8[ns]")
+        return np.asarray(spans / np.timedelta64(1, "s"))
+    given = np.asanyarray(data)
+    if given.dtype.kind in "cmM":
+        if _is_time(given):
+            return floats(given)
+        raise TypeError("they are complex")
+    return given.astype(float).filled(np.nan) if hasattr(given, "filled") else np.array(given, dtype=float)
+
+
 def magnitudes(value: Any, unit: str, what: str) -> Any:
     """A number or array in `unit`, from numbers, pint quantities or text such as "100 km/h"."""
     try:
+        if isinstance(value, SX) and not value.is_constant():
+            raise ModelError("Only an input can be an expression.")
+        if _is_time(value):
+            value = convert(floats(value), "s", unit)
         if isinstance(value, numbers.Real):
             return float(value)
         if isinstance(value, str):
@@ -67,10 +89,10 @@ def magnitudes(value: Any, unit: str, what: str) -> Any:
             value = [magnitudes(item, unit, what) for item in value]
         if value is None:
             raise TypeError
-        array = np.array(value, dtype=float)
+        array = floats(value)
     except ModelError as error:
         raise ModelError(f"{what} cannot be {value!r}. {error}") from None
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ModelError(f"{what} must be a number, not {value!r}.") from None
     return array if array.ndim else float(array)
 

@@ -17,6 +17,7 @@ from acausal.assembly.parameters import Choice
 from acausal.assembly.switches import hold_switches
 from acausal.errors import ModelError, listing, near_matches
 from acausal.language import symbols
+from acausal.language.component import by_path
 from acausal.language.declarations import Range, accept_value
 from acausal.language.formula import Formula
 from acausal.language.series import Series
@@ -145,8 +146,9 @@ def prepare(
 ) -> Case:
     check_settings(tolerance, solver, native)
     grid, flat = output_times(times), base.dae.flat
+    parameters, start, inputs = map(by_path, (parameters, start, inputs), ("parameters", "start", "inputs"))
     table = base.kept("parameters", lambda: base.parameters)
-    changes, series, expressions = split_inputs(flat, parameters or {}, inputs or {})
+    changes, series, expressions = split_inputs(flat, parameters, inputs)
     found = table.numbers(changes)
     for signal in flat.signals:
         if signal.uses is not None and (
@@ -163,9 +165,9 @@ def prepare(
         series.get(s.path, None if s.path in changes or s.path in expressions else s.series)
         for s in flat.signals
     ]
-    starts = {**flat.starts, **(start or {})}
+    starts = {**flat.starts, **start}
     values = {
-        path: _start_value(simulator, path, value, path in (start or {}))
+        path: _start_value(simulator, path, value, path in start)
         for path, value in starts.items()
         if value is not None
     }
