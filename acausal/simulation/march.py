@@ -76,19 +76,21 @@ class Marcher:
             chunk, self.native = stepper.advance(leg, node.q, self.hoisted, self.case.native, left)
             missed = bool(chunk.missed.any())
             done = int(chunk.missed.argmax()) if missed else len(chunk.y)
-            if done < len(controls) and not missed and self.solver == "erk" and not self.case.solver:
-                self.solver = "rosenbrock"  # from the chunk's start, where a model at rest hid its stiffness
-                continue
+            stopped = hybrid.has_events and done > 0 and bool(chunk.y[done - 1, 0, hybrid.status])
+            failed = done < len(controls) and not stopped
+            stiff = failed and not missed and self.solver == "erk" and not self.case.solver
+            if stiff:  # The method changes from the chunk's start, where a model at rest hid its stiffness.
+                self.solver, done = "rosenbrock", done - done % CHUNK
             if done:
                 chunk = Chunk(*(array[:done] for array in chunk))
                 for i in range(0, done, CHUNK):
                     y, z = (chunk.y[i - 1], chunk.z[i - 1]) if i else (node.y, node.z)
                     self.legs.append(
-                        Leg(self.solver, y[:1].copy(), z[:1].copy(), controls[i : min(i + CHUNK, done)])
+                        Leg(leg.solver, y[:1].copy(), z[:1].copy(), controls[i : min(i + CHUNK, done)])
                     )
                 yield k, node, chunk
                 k, node = k + done, Node(plan.ends[k + done - 1], chunk.y[-1], chunk.z[-1], chunk.q[-1])
-            if done == len(controls) or hybrid.has_events and node.y[0, hybrid.status]:
+            if stiff or not failed:
                 continue
             chunk = self._refined(plan.controls[k], plan.ends[k], node, depth, missed)
             yield k, node, chunk

@@ -8,14 +8,15 @@ import time as clock
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import casadi
 import numpy as np
 import pytest
 from pytest import approx
 
-from acausal import Series, SimulationError, assemble
+from acausal import Parameter, Series, SimulationError, Variable, assemble, der, stop_when, time
 from acausal.simulation import cache, progress
 from acausal.simulation.native import compiler
-from tests.acausal.parts import Drag, Force, Mass, rig
+from tests.acausal.parts import Drag, Force, Mass, component, rig
 from tests.benchmarks.models import CASES, Chain
 
 pytestmark = pytest.mark.skipif(not compiler(), reason="no C compiler")
@@ -140,3 +141,17 @@ def test_progress_shows_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr(progress, "_watched", lambda: True)
     speed()
     assert "of 2 s" in capsys.readouterr().err
+
+
+def test_the_change_of_method_does_not_depend_on_the_pace():
+    def equations(self):
+        yield der(self.x) == casadi.if_else(time < 7, 1, 1e6) * (casadi.sin(time) - self.x)
+        yield stop_when(time > self.end)
+
+    model, times = assemble(component(equations, x=Variable(), end=Parameter(20.0))), np.linspace(0, 10, 5000)
+    for end, solver in ((20, "rosenbrock"), (3, "erk")):
+        runs = [
+            model.simulate(times, parameters={"end": end}, native=native) for native in (False, True, True)
+        ]
+        assert [run.solver for run in runs] == [solver] * 3
+        assert runs[2]["x"] == approx(runs[0]["x"], rel=1e-13, abs=1e-15)
