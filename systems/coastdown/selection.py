@@ -197,8 +197,8 @@ def select(
         warnings.append(f"If a dropped run went the other way, give 'alternate' for {option('directions')}.")
     if len(dropped) > len(runs) + 1 and len(runs) < 2:
         raise DataError(
-            f"{len(dropped) + 1} stretches look like coasts, but no two slow down alike. The track may be "
-            f"uneven, or this is ordinary driving. Give the coasts with {option('windows')}."
+            f"{len(dropped) + 1} stretches look like coasts, but no two slow down alike. The track "
+            f"may be uneven, or this is ordinary driving. Give the coasts with {option('windows')}."
         )
     return Selection(runs, dropped, warnings)
 
@@ -207,7 +207,7 @@ def _check_pair(pair: Sequence[Coast], offsets: np.ndarray, tolerance: float, co
     difference = np.ptp(offsets)
     if tolerance < difference < 2 * GRAVITY * _STEEPEST_TRACK:
         raise DataError(
-            f"The two runs ({pair[0]}; {pair[-1]}) differ by {difference * conditions.inertia:.3g} N. Either they "
-            f"go in opposite directions: give 'alternate' for {option('directions')}. Or one was braked: "
-            "give 'same'."
+            f"The two runs ({pair[0]}; {pair[-1]}) differ by {difference * conditions.inertia:.3g} N. "
+            f"Either they go in opposite directions: give 'alternate' for {option('directions')}. "
+            "Or one was braked: give 'same'."
         )

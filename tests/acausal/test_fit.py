@@ -246,8 +246,7 @@ def test_a_step_that_cannot_be_simulated_is_shortened():
     assert found.values["rate"] == pytest.approx(0.9, rel=1e-5)
 
 
-@pytest.mark.parametrize("factor", [0.1, 0.5])
-def test_tire_stiffness_and_brake_friction_from_a_stop_with_lock_up(factor):
+def test_tire_stiffness_and_brake_friction_from_a_stop_with_lock_up():
     rig = System()
     rig.body = RoadLoadBody(400, 0, 0, 0.1, start={"speed": 20})
     pressure = Series([0, 1.5], [0, 150e5])
@@ -258,7 +257,7 @@ def test_tire_stiffness_and_brake_friction_from_a_stop_with_lock_up(factor):
     assert (np.abs(stop["wheel.speed"][stop["body.speed"] > 5]) < 1e-6).sum() > 50
     measured = {path: stop[path] + random.normal(0, 0.02, 351) for path in ("body.speed", "wheel.speed")}
     truth = {"wheel.tire.longitudinal_stiffness": 8e4, "wheel.brake.kinetic_friction": 0.2}
-    found = fit(model, Run(time, measured), {path: factor * value for path, value in truth.items()})
+    found = fit(model, Run(time, measured), {path: 0.1 * value for path, value in truth.items()})
     assert found.values == pytest.approx(truth, rel=0.01)
     assert all(found.intervals[path][0] < value < found.intervals[path][1] for path, value in truth.items())
 

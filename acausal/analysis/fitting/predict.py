@@ -1,5 +1,6 @@
 """What the model predicts for one run, with derivatives by that run's unknowns."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,9 @@ import numpy as np
 from acausal.analysis.fitting.runs import Run, Samples
 from acausal.analysis.fitting.unknowns import Unknown
 from acausal.analysis.fitting.unswitched import Unswitched
+from acausal.assembly.numeric import evaluate
 from acausal.errors import SimulationError
+from acausal.model import _with_corners
 from acausal.simulation import outputs
 from acausal.simulation.case import Case, prepare
 from acausal.simulation.run import run as simulate
@@ -35,8 +38,7 @@ class Predictor:
             self._unswitched = Unswitched.of(case, samples.paths)
         self._constants = np.r_[case.choice.given, case.start_numbers, case.origin]
         self._places = case.positions()
-        flat = simulator.dae.flat
-        self._constrained = bool(flat.checks or case.choice.follows.any())
+        self._follows = case.choice.follows
 
     def arguments(self, x: np.ndarray) -> dict[str, Any]:
         """`parameters`, `start` and `inputs` for the unknowns `x`."""
@@ -50,22 +52,38 @@ class Predictor:
             found["start" if unknown.is_start else "parameters"][unknown.path] = value
         return found
 
-    def case(self, x: np.ndarray) -> Case:
+    def case(self, x: np.ndarray, kinks: bool = False) -> Case:
         varied = [u.path for u in self._unknowns]
         return prepare(
-            self._simulator, self.samples.time, varied=varied, **self.arguments(x), **self._settings
+            self._simulator,
+            self.samples.time,
+            varied=varied,
+            kinks=kinks,
+            **self.arguments(x),
+            **self._settings,
         )
+
+    def _surely_allowed(self, given: np.ndarray) -> bool:
+        """Whether the parameters that follow others are in range, and no requirement needs a look."""
+        table = self._simulator.parameters
+        if table.flat.checks or not self._follows.any():
+            return not table.flat.checks
+        values = evaluate(table.function, given, self._follows)[0]
+        return bool(((table.bounds[0] <= values) & (values <= table.bounds[1]))[self._follows > 0].all())
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """(1 + unknowns) x signal x time. After a stop condition, the last values hold."""
         if self._unswitched:
             constants = self._constants.copy()
             constants[self._places] = x[self.columns]
-            if self._constrained:
-                self.case(x)  # refuses values that break a requirement or a derived parameter's range
+            if not self._surely_allowed(constants[: len(self._follows)]):
+                self.case(x)  # raises, with the cause
             if (found := self._unswitched(constants)) is not None:
                 return found
-        trajectory, paths = simulate(self.case(x)), self.samples.paths
+        return _with_corners(functools.partial(self.case, x), self._simulated)
+
+    def _simulated(self, case: Case) -> np.ndarray:
+        trajectory, paths = simulate(case), self.samples.paths
         if trajectory.error:
             raise trajectory.error
         dae = trajectory.case.simulator.dae

@@ -32,6 +32,7 @@ class _Functions(NamedTuple):
     read: casadi.Function  # (elapsed, state, c and modes, u) -> outputs with derivatives, sliding speeds
     matrix: np.ndarray | None  # `read` as a product with the state, if that is all it does
     timed: bool
+    latest: dict  # `_on_grid` for the last run, because the next often has the same times
 
 
 def _needed(ode: SX, x: SX, wanted: SX) -> list[int]:
@@ -90,7 +91,27 @@ def _functions(case: Case, paths: Sequence[str]) -> _Functions | None:
     linear = gains.is_constant() and replace(wanted, x, SX.zeros(x.numel())).is_zero()
     matrix = casadi.DM(gains).full() if linear else None
     timed = casadi.depends_on(dae.ode[kept], dae.t)
-    return _Functions(begin, ode, read, matrix, timed) if ode.n_instructions() < _MOST_OPERATIONS else None
+    return (
+        _Functions(begin, ode, read, matrix, timed, {}) if ode.n_instructions() < _MOST_OPERATIONS else None
+    )
+
+
+def _on_grid(functions: _Functions, grid: np.ndarray, stepwise: bool, tolerance: float) -> tuple:
+    """The integrator, and `read` for all times at once. With `stepwise`, each time ends a step."""
+    options: dict[str, Any] = {
+        "reltol": tolerance,
+        "abstol": tolerance * ABSOLUTE["erk"],
+        "step0": grid[-1] * _LONGEST_STEP / 2,
+        "max_step_size": grid[-1] * _LONGEST_STEP,
+        "max_num_steps": MAX_STEPS["erk"],
+        "show_eval_warnings": False,
+    }
+    if not stepwise:
+        options["control_group_size"] = [len(grid) - 1]
+    integrate = casadi.integrator("unswitched", "erk", functions.ode, 0.0, grid[1:].tolist(), options)
+    if functions.matrix is not None:
+        return integrate, None
+    return integrate, functions.read.map(len(grid), [False, False, True, False], [False])
 
 
 class Unswitched:
@@ -117,22 +138,12 @@ class Unswitched:
         self._grid = grid
         self._rows = slice(None) if np.array_equal(grid, elapsed) else np.searchsorted(grid, elapsed)
         self._u = np.c_[grid, case.signals.at(grid)]
-        options: dict[str, Any] = {
-            "reltol": case.tolerance,
-            "abstol": case.tolerance * ABSOLUTE["erk"],
-            "step0": grid[-1] * _LONGEST_STEP / 2,
-            "max_step_size": grid[-1] * _LONGEST_STEP,
-            "max_num_steps": MAX_STEPS["erk"],
-            "show_eval_warnings": False,
-        }
         self._held = self._u[:-1] if stepwise else self._u[0]
-        if not stepwise:
-            options["control_group_size"] = [len(grid) - 1]
-        self._integrate = casadi.integrator(
-            "unswitched", "erk", functions.ode, 0.0, grid[1:].tolist(), options
-        )
-        if functions.matrix is None:
-            self._read = functions.read.map(len(grid), [False, False, True, False], [False])
+        key = grid.tobytes(), stepwise, case.tolerance
+        if key not in functions.latest:
+            functions.latest.clear()
+            functions.latest[key] = _on_grid(functions, grid, stepwise, case.tolerance)
+        self._integrate, self._read = functions.latest[key]
 
     def __call__(self, constants: np.ndarray) -> np.ndarray | None:
         first, modes = evaluate(self._functions.begin, constants, self._u[0])
