@@ -48,7 +48,7 @@ def _gain(linear: Linear, step: np.ndarray) -> float:
 
 def descend(problem: Problem, point: Point, weights: Weights, most: int) -> Descent:
     """`most` limits the number of evaluations."""
-    linear, damping, growth, last_error = problem.linear(point, weights), 1e-7, 4.0, ""
+    linear, damping, growth, last_error = problem.linear(point, weights), 1e-10, 4.0, ""
     sizes, nearing, rejected = np.zeros(len(point.x)), np.zeros(len(point.x), bool), False
     for left in range(most, -1, -1):
         x, parts = point.x, Decomposed.of(linear.matrix)

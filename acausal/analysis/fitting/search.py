@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from acausal.analysis.fitting.descent import Descent, descend
-from acausal.analysis.fitting.problem import Point, Problem, Weights
+from acausal.analysis.fitting.problem import Decomposed, Point, Problem, Weights
 from acausal.errors import ModelError, SimulationError
 
 LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -20,6 +20,7 @@ keep 95 % of the efficiency on Gaussian noise."""
 _MAD = 1.4826
 _HORIZONS = 2.0 ** np.arange(-7, 0)
 _REWEIGHTINGS = 50
+_PILOT_RUNS = 6
 
 
 class Found(NamedTuple):
@@ -53,7 +54,20 @@ def _scaled(problem: Problem, factors: Mapping[str, float]) -> Weights:
     return [s.weights * np.array([[factors[path]] for path in s.paths]) for s in problem.samples]
 
 
-def _other_starts(problem: Problem, first: Point, weights: Weights) -> Iterator[Callable[[], Point]]:
+def _first_point(problem: Problem, weights: Weights) -> Point:
+    """Among many runs, two do most of the way from the guess for a fraction of the work."""
+    if len(weights) >= _PILOT_RUNS:
+        pilot = Problem([problem.predictors[0], problem.predictors[-1]], problem.unknowns, problem.tolerance)
+        found = descend(pilot, pilot.at(problem.guess), [weights[0], weights[-1]], 10)
+        matrix = found.linear.matrix
+        determined = len(Decomposed.of(matrix).values) == matrix.any(axis=0).sum()
+        if determined and not (found.failure or found.pressed.any()):
+            with contextlib.suppress(ModelError, SimulationError):
+                return problem.at(found.point.x)
+    return problem.at(problem.guess)
+
+
+def _other_starts(problem: Problem, weights: Weights) -> Iterator[Callable[[], Point]]:
     def lengthened(point: Point) -> Point:
         """Early samples have few local minima; each horizon starts from the answer for the one before."""
         for share in _HORIZONS:
@@ -70,10 +84,10 @@ def _other_starts(problem: Problem, first: Point, weights: Weights) -> Iterator[
         inside = (x > problem.low) & (x < problem.high)
         return problem.at(np.where(inside, x, problem.guess))
 
-    yield lambda: lengthened(first)
+    yield lambda: lengthened(problem.at(problem.guess))
     yield lambda: moved(0.1)
     yield lambda: moved(10.0)
-    signs = np.where(np.arange(len(first.x)) % 2, 1, -1)
+    signs = np.where(np.arange(len(problem.guess)) % 2, 1, -1)
     for factors in (10.0**signs, 0.1**signs) if len(signs) > 1 else ():
         yield lambda factors=factors: moved(factors)  # type: ignore[misc]
 
@@ -85,10 +99,10 @@ def search(
     measured = [samples.values for samples in problem.samples]
     spreads = {path: _spread(problem.pooled(measured, path)) for path in problem.paths}
     factors = dict(given or {path: 1 / spread for path, spread in spreads.items()})
-    weights, first = _scaled(problem, factors), problem.at(problem.guess)
-    best = descend(problem, first, weights, most)
+    weights = _scaled(problem, factors)
+    best = descend(problem, _first_point(problem, weights), weights, most)
     repeats = 0
-    for start in _other_starts(problem, first, weights) if restarts else ():
+    for start in _other_starts(problem, weights) if restarts else ():
         miss = max(misfits(problem, best.point).values(), default=0)
         if not best.failure and (not miss or repeats >= (1 if miss < 0.2 else 3)):
             break
