@@ -1,7 +1,10 @@
 """Physical modelling on CasADi: declare components, connect them, and run the model they make."""
 
+from acausal.analysis.control import ClosedLoop, OptimalControl, Phase, PredictiveController, Solution
 from acausal.analysis.explore import explore
 from acausal.analysis.fitting import Fit, Run, fit
+from acausal.analysis.linear import LinearModel, linearize
+from acausal.analysis.linear_point import OperatingPoint, steady_state
 from acausal.analysis.ranking import Ranking, rank
 from acausal.analysis.sweep import Sweep, sweep
 from acausal.analysis.sweep_cases import grid_cases, random_cases
@@ -42,6 +45,7 @@ from acausal.views.plots import overlay
 
 __all__ = [
     "AcausalError",
+    "ClosedLoop",
     "Component",
     "DataError",
     "Equations",
@@ -50,23 +54,29 @@ __all__ = [
     "Fit",
     "Flow",
     "Input",
+    "LinearModel",
     "Mode",
     "Model",
     "ModelError",
     "ModelWarning",
+    "OperatingPoint",
+    "OptimalControl",
     "OptimizationError",
     "Option",
     "Output",
     "Parameter",
     "Part",
+    "Phase",
     "Port",
     "Potential",
+    "PredictiveController",
     "Ranking",
     "Result",
     "RotationalPort",
     "Run",
     "Series",
     "SimulationError",
+    "Solution",
     "Sweep",
     "System",
     "Table",
@@ -79,6 +89,7 @@ __all__ = [
     "fit",
     "friction",
     "grid_cases",
+    "linearize",
     "load_result",
     "lost",
     "no_event",
@@ -88,6 +99,7 @@ __all__ = [
     "rank",
     "report",
     "require",
+    "steady_state",
     "stop_when",
     "stored",
     "supplied",
