@@ -3,11 +3,12 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from acausal.analysis.control.instance import Instance, peaks, positive
-from acausal.analysis.control.measure import Sizes
+from acausal.analysis.control.measure import Measured, Sizes
 from acausal.analysis.control.plan import Plan, uniform
 from acausal.errors import ModelError
 from acausal.result import Result
@@ -15,26 +16,60 @@ from acausal.result import Result
 _ENDS = np.array([0.0, 1.0])
 
 
+class _Tried(NamedTuple):
+    score: float
+    plan: Plan
+    measured: Measured
+    levels: np.ndarray
+
+
 def guesses(instance: Instance, intervals: int) -> list[Plan]:
     """Also notes the usual sizes in `instance`."""
-    dynamics, durations = instance.dynamics, _durations(instance)
+    durations = _durations(instance)
     grid = uniform(intervals, durations[len(durations) // 2], 2)
-    ramps, nx = dynamics.ramps, len(instance.x)
+    tried = _tried(instance, grid, list(itertools.product(durations, _levels(instance))))
+    count = max(3, len(tried) // 3)
+    for _ in range(2 if instance.statement.free_time and len(durations[0]) == 1 else 0):
+        shorter = [(_best_duration(instance, one.plan), one.levels) for one in tried[:3]]
+        tried = sorted(_tried(instance, grid, shorter) + tried, key=lambda one: one.score)
+        tried = list({(one.plan.durations[0], one.levels.tobytes()): one for one in tried}.values())
+    x, z = (_usual([peaks(getattr(one.plan, name)) for one in tried[:count]]) for name in "xz")
+    sizes = zip(*(one.measured.sizes for one in tried[:count]), strict=True)
+    instance.usual = x, z, Sizes(*map(_usual, sizes))
+    return [one.plan for one in tried]
+
+
+def _judged(instance: Instance, plan: Plan, leaves: np.ndarray) -> tuple[float, Measured]:
+    measured = instance.measured(plan, _ENDS, leaves)
+    return float(np.minimum(measured.violations, 100).sum()), measured
+
+
+def _tried(instance: Instance, grid: np.ndarray, cases: list[tuple[np.ndarray, np.ndarray]]) -> list[_Tried]:
+    """A run for each pair of durations and levels, the best first. The cost decides between equals."""
+    ramps, nx, plans = instance.dynamics.ramps, len(instance.x), []
     begin = np.r_[instance.x, instance.first_loops()]
-    plans = []
-    for times, levels in itertools.product(durations, _levels(instance)):
+    for durations, levels in cases:
         u = levels[grid[:-1].astype(int)]
         point = np.tile(begin, (len(u), 2, 1))
         point[:, :, nx - len(ramps) : nx], u[:, ramps] = u[:, None, ramps], 0
-        plans.append(Plan(grid, times, instance.choice, _ENDS, point[..., :nx], point[..., nx:], u))
+        plans.append(Plan(grid, durations, instance.choice, _ENDS, point[..., :nx], point[..., nx:], u))
     lost = _march(instance, plans)
-    judged = [instance.measured(plan, _ENDS, instance.evaluated("observed", plan)[0]) for plan in plans]
-    ranks = np.argsort(np.argsort([m.cost for m in judged])) / len(plans)
-    order = np.argsort([np.minimum(m.violations, 100).sum() for m in judged] + 0.01 * ranks + 20 * lost)
-    better = order[: max(3, len(order) // 3)]
-    x, z = (_usual([peaks(getattr(plans[k], name)) for k in better]) for name in "xz")
-    instance.usual = x, z, Sizes(*map(_usual, zip(*(judged[k].sizes for k in better), strict=True)))
-    return [plans[k] for k in order]
+    judged = [_judged(instance, plan, instance.evaluated("observed", plan)[0]) for plan in plans]
+    ranks = np.argsort(np.argsort([measured.cost for _, measured in judged])) / len(plans)
+    scores = [missed for missed, _ in judged] + 0.01 * ranks + 20 * lost
+    return [_Tried(scores[k], plans[k], judged[k][1], cases[k][1]) for k in np.argsort(scores)]
+
+
+def _best_duration(instance: Instance, plan: Plan) -> np.ndarray:
+    """The earliest node at which a run of one phase could end about as well as at any."""
+    leaves, ends, scores = instance.evaluated("observed", plan)[0], range(1, len(plan.u) + 1), []
+    for k in ends:
+        cut = Plan(
+            plan.grid[: k + 1] / plan.grid[k], plan.nodes[[k]], plan.choice, _ENDS, plan.x[:k], plan.z[:k], plan.u[:k]
+        )
+        scores.append(_judged(instance, cut, leaves[: 2 * k])[0])
+    best = ends[int(np.argmax(np.less_equal(scores, min(scores) + 0.02)))]
+    return np.clip(plan.nodes[[best]], *instance.statement.phases[0].duration)
 
 
 def traced(instance: Instance, plan: Plan, result: Result) -> Plan:

@@ -127,7 +127,9 @@ class Search:
         instance, count = self.instance, len(self.instance.statement.phases)
         instance.softness = 1.0
         plans = guesses(instance, min(self.demands.intervals, max(_COARSE, 5 * count)))
-        for plan in plans[:3]:
+        # Guesses of one duration tend to fail alike.
+        others = [plan for plan in plans if abs(np.log(plan.nodes[-1] / plans[0].nodes[-1])) > 0.5]
+        for plan in dict.fromkeys([*plans[:2], *others[:1], *plans[2:3]]):
             instance.scale(plan, cautious=True)
             if found := self.attempt(plan, [("ipopt", False)]):
                 return found.plan, True

@@ -13,7 +13,7 @@ import numpy as np
 from casadi import SX
 
 from acausal.assembly.dae import Dae, build_dae
-from acausal.assembly.flat import Constant, Flat
+from acausal.assembly.flat import Constant, Equation, Flat
 from acausal.language.declarations import Range
 from acausal.language.expressions import every_node, rewrite, symbols_in
 from acausal.language.table import Table, called_tables, pick
@@ -120,7 +120,7 @@ class Rounder:
         slopes = rows[:, 2] if rows.size2() > 2 else 0 * rows[:, 0]
         jumps = rows[after, 1] - rows[before, 1] - slopes[before] * (grid - rows[before, 0])
         reach = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]]) / 2
-        nearest = Table((grid[1:] + grid[:-1]) / 2, gaps).cell(x)
+        nearest = Table((grid[1:] + grid[:-1]) / 2, gaps).cell(x, 0)
         point, room, jump, bend = pick(
             nearest, casadi.horzcat(grid, reach, jumps, slopes[after] - slopes[before])
         )
@@ -151,16 +151,6 @@ def _guards(expression: SX) -> bool:
     return False
 
 
-class _RoundedTable:
-    """What assembly needs of a table."""
-
-    def __init__(self, table: Table, value: SX) -> None:
-        self.axes, self.outside, self._value = table.axes, "hold", value
-
-    def expression(self, points: Sequence[SX]) -> SX:
-        return self._value
-
-
 class Smooth(NamedTuple):
     """A DAE whose parameters are the model's, then `softness`, then the corners' sizes and lifts."""
 
@@ -177,18 +167,16 @@ def smooth_model(flat: Flat, values: np.ndarray, expressions: dict[str, SX]) -> 
     signals = [
         s if s.expression is None else s._replace(expression=rounder(s.expression)) for s in flat.signals
     ]
-    lookups = []
     for lookup in flat.lookups:
         value = rounder.lookup(lookup.table, [rounder(argument) for argument in lookup.arguments])
-        table: Any = _RoundedTable(lookup.table, value)
-        lookups.append(lookup._replace(table=table))
+        equations.append(Equation(lookup.result - value, lookup.origin, "helper"))
     expressions = {path: rounder(expression) for path, expression in expressions.items()}
     added = [rounder.softness, *(s for c in rounder.corners for s in (c.size, c.lift) if s is not None)]
     flat = dataclasses.replace(
         flat,
         equations=tuple(equations),
         signals=tuple(signals),
-        lookups=tuple(lookups),
+        lookups=(),
         constants=(*flat.constants, *(Constant("", s, 1.0, None, Range(), hidden=True) for s in added)),
     )
     dae = build_dae(flat, np.r_[values, np.ones(len(added))], expressions, smooth=True)
