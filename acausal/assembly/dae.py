@@ -18,7 +18,16 @@ from acausal.assembly.index import Degenerate, State, derivative_path, reduce_in
 from acausal.assembly.solve import Definition, Loop, inlined, solve
 from acausal.assembly.switches import Switch, Switched, hold_switches
 from acausal.errors import ModelError, listing, near_matches
-from acausal.language.expressions import column, dependencies, entries, rate, replace, symbols_in
+from acausal.language.expressions import (
+    column,
+    dependencies,
+    entries,
+    every_node,
+    operations,
+    rate,
+    replace,
+    symbols_in,
+)
 
 
 class Quantity(NamedTuple):
@@ -181,7 +190,10 @@ def build_dae(
     frozen: list[int] = []
     while True:
         try:
-            return _build(flat, switched, values, frozen, smooth)
+            dae = _build(flat, switched, values, frozen, smooth)
+            if smooth or kinks or not _hides_jumps(dae):
+                return dae
+            return build_dae(flat, values, expressions, kinks=True)
         except Degenerate as fault:
             # A coefficient that zero parameters take away drops out of the structure.
             found = {
@@ -273,7 +285,17 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
         known = column([replace(dae.values, symbols, rates), rates])
         dae = dataclasses.replace(dae, defined=column([dae.defined, symbols]), values=known)
     _check_resets(dae)
+    _check_conditions(dae)
     return dae
+
+
+def _hides_jumps(dae: Dae) -> bool:
+    """Whether something that cannot jump follows a comparison that is not held, such as a corner's slope."""
+    states = {state.symbol.element_hash() for state in dae.states}
+    others = column(symbol for _, symbol in dae.continuous if symbol.element_hash() not in states)
+    return bool(
+        others.numel() and operations(dae.resolve(others)) & {casadi.OP_LE, casadi.OP_LT, casadi.OP_SIGN}
+    )
 
 
 def _check_resets(dae: Dae) -> None:
@@ -294,4 +316,17 @@ def _check_resets(dae: Dae) -> None:
                     f"{event.origin} resets {target}, which is not a state or a Mode"
                     f"{f': it follows from {listing(follows)}' if follows else ''}. "
                     "Reset a variable that has a der() and can move on its own."
+                )
+
+
+def _check_conditions(dae: Dae) -> None:
+    """A quantity that moves is equal to a value for no time at all, so such an event would be missed."""
+    for event in dae.events:
+        tests = [node for node in every_node(event.condition) if node.is_op(casadi.OP_EQ)]
+        if tests and not event.message:
+            gaps = dae.resolve(column(node.dep(0) - node.dep(1) for node in tests))
+            if not dae.along(gaps, column([dae.t, dae.x]), column([1, dae.ode])).is_zero():
+                raise ModelError(
+                    f"The condition of {event.origin} uses == on a quantity that changes continuously, so "
+                    "no step would find it true. Use >= or <=."
                 )

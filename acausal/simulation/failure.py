@@ -1,6 +1,7 @@
 """Works out why a run failed, in the user's own names."""
 
 import numpy as np
+from casadi import SX
 
 from acausal.assembly.numeric import evaluate
 from acausal.errors import ModelError, SimulationError, listing
@@ -82,6 +83,13 @@ def check_start(case: Case, started: Started, node: Node) -> None:
             or f"the equations are singular there{_loop_hint(case)}. Give other start values or guesses."
         )
         raise ModelError(f"The model cannot start: {cause}")
+    count = len(dae.states)
+    stopped = np.abs(y[:count] - started.y[:count]) > 1e-3 * (1 + np.abs(y[:count]))
+    if stopped.any() and not y[hybrid.counters].any():
+        raise ModelError(
+            f"The start values move {listing(dae.states[i].path for i in np.flatnonzero(stopped))} in a "
+            "direction that friction blocks. Give values that it allows."
+        )
 
 
 def _loop_hint(case: Case) -> str:
@@ -144,6 +152,16 @@ def stalled(case: Case, stall: Stalled) -> SimulationError:
             "friction() and not sign(); give a switch some hysteresis; let a bounce end in a mode of rest.",
         )
     rates = _values(case, [dae.ode], node.elapsed, y, z)
+    if case.varied and np.isfinite(rates).all():
+        with building:
+            slopes = dae.along(dae.ode, dae.x, SX.ones(nx))
+        for i in np.flatnonzero(~np.isfinite(_values(case, [slopes], node.elapsed, y, z))):
+            return _error(
+                case,
+                node.elapsed,
+                f"the rate of {dae.states[i].path} has no finite derivative there, as a root has none at "
+                "zero. Start a little away from that point, or leave out sensitivities.",
+            )
     cause = ""
     for step in (0, *(case.times[-1] - case.origin) * 10.0 ** np.arange(-12, -2, 3)):
         ahead = np.r_[y[:nx] + step * np.nan_to_num(rates), y[nx:]]

@@ -15,6 +15,8 @@ from acausal.language.expressions import column, dependencies, entries, subtract
 from acausal.simulation.hybrid import Hybrid
 from acausal.simulation.settle import Settler
 
+_SHIFTS = [sign * 3.0**power for power in (0, -1, 1, -2, 2, -4, 3, 4, 6) for sign in (1, -1)]
+
 
 class Started(NamedTuple):
     """y and z before the first transition."""
@@ -132,11 +134,34 @@ class StartProblem:
         return y, unknowns[len(self.free) :] if self._with_loops else z
 
     def solve(self, t: float, p: np.ndarray, w: np.ndarray, numbers: np.ndarray, length: float) -> Started:
-        hybrid = self.hybrid
-        initial, z = evaluate(self.initial, t, p, w, numbers)[0], self._z_guess
-        y = self._classified(t, initial, z, p, w)
-        for _ in range(8):
+        initial = evaluate(self.initial, t, p, w, numbers)[0]
+        y, z, unmet = self._search(t, initial, p, w, numbers, length)
+        # Where the guess lies in a gap or past a table's end, nothing shows the way. So try other places.
+        for shift in _SHIFTS if unmet and self.with_modes and self.free else ():
+            moved = initial.copy()
+            moved[self.free] += shift * np.linspace(1, 1.3, len(self.free))
+            *found, missed = self._search(t, moved, p, w, numbers, length)
+            if not missed:
+                (y, z), unmet = found, []
+                break
+        if unmet:
+            raise self._conflict(unmet, (t, y, z, p, w, numbers))
+        modes = self.hybrid.modes
+        y[modes] = initial[modes]  # so that the events which change them at the start are listed
+        return Started(y, z)
+
+    def _search(
+        self, t: float, y: np.ndarray, p: np.ndarray, w: np.ndarray, numbers: np.ndarray, length: float
+    ) -> tuple[np.ndarray, np.ndarray, list[int]]:
+        hybrid, z = self.hybrid, self._z_guess
+        y, promising = self._classified(t, y, z, p, w), None
+        for _ in range(12):
+            begun = y
             y, z, unmet = self._solve_levels(t, y, z, p, w, numbers)
+            if not unmet:
+                promising = begun[self.free]
+            elif promising is not None:  # The last piece pointed too far, into a flat one.
+                y[self.free] = (promising + begun[self.free]) / 2
             chosen, z = self._solve_loops(t, self._classified(t, y, z, p, w), z, p, w, numbers)
             if not self.with_modes:
                 y = chosen
@@ -145,16 +170,11 @@ class StartProblem:
             for rows in (hybrid.contacts, hybrid.modes, hybrid.switches):
                 chosen[rows] = settled[rows] if np.isfinite(settled).all() else chosen[rows]
             y, before = chosen, y
-            if np.array_equal(y, before):
+            if np.array_equal(y, before) and not (unmet and promising is not None):
                 break
         else:
             unmet = unmet or list(range(len(self.row_paths)))
-        if unmet:
-            raise self._conflict(unmet, (t, y, z, p, w, numbers))
-        y[hybrid.modes] = initial[
-            hybrid.modes
-        ]  # so that the events which change them at the start are listed
-        return Started(y, z)
+        return y, z, unmet
 
     def _solve_levels(
         self, t: float, y: np.ndarray, z: np.ndarray, *rest: np.ndarray
