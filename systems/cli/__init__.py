@@ -9,9 +9,23 @@ from collections.abc import Sequence
 
 from acausal import AcausalError
 
+_FIRST_STEPS = """first steps:
+  acausal drive                             an electric car over the WLTC
+  acausal new car.toml                      a commented vehicle file to edit
+  acausal drive car.toml --cycle udds       its consumption and range
+  acausal performance car.toml              its acceleration and braking
+  acausal coastdown --example --mass 1500   road load from a synthetic log
+
+Each command has its own --help."""
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="acausal", description="Vehicle studies on physical models.")
+    parser = argparse.ArgumentParser(
+        prog="acausal",
+        description="Vehicle studies on physical models.",
+        epilog=_FIRST_STEPS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for module in pkgutil.iter_modules(__path__):
         if not module.name.startswith("_"):
