@@ -136,7 +136,9 @@ def _leading(summaries: Sequence[Summary]) -> np.ndarray:
     best = np.argmax(worth / (roughness + 0.05))
     bend = np.abs(quadratic - quadratic[best]) * (top**2 - (top - loss) ** 2)
     alike = (roughness < 4 * roughness[best] + 0.1) & (bend < np.maximum(slowing, slowing[best]))
-    return alike & (worth >= 0.2 * worth[best]) & (loss >= 0.4 * loss[best]) | (np.arange(len(top)) == best)
+    long = (worth >= 0.2 * worth[best]) & (loss >= 0.4 * loss[best])
+    uphill = (worth >= 0.05 * worth[best]) & (loss >= 0.8 * loss[best])  # as deep, but far quicker
+    return alike & (long | uphill) | (np.arange(len(top)) == best)
 
 
 def select(

@@ -118,6 +118,10 @@ def test_a_slope_steeper_than_a_bicycles_rolling_resistance():
     assert check(day, error=0.02).grade == pytest.approx(0.006, rel=0.05)
 
 
+def test_a_slope_on_which_one_direction_takes_five_times_as_long():
+    assert check(day_of(4, both_ways(0.022, until=10))).grade == pytest.approx(0.022, rel=0.01)
+
+
 def test_known_grade_and_wind():
     check(day_of(2, lambda k: {"grade": 0.01, "wind": 3}), grade="1 %", wind=3, error=0.008)
 
