@@ -3,6 +3,7 @@
 import collections
 import functools
 import pickle
+import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -13,7 +14,7 @@ import numpy as np
 
 from acausal.errors import AcausalError, ModelError
 
-_BATCH_SECONDS = 0.15
+_BATCH_SECONDS = 0.25
 _WORTH_A_POOL = 1.0  # Seconds of work left, below which starting processes does not pay.
 _FIRST_SECONDS = 0.5  # Allowed for building the solver in the first case.
 _MAX_BATCH = 1000
@@ -63,15 +64,20 @@ def outcomes(
         return
     packed, others = _packed(job), workers - 1
 
+    def pool() -> Any:
+        """The running pool, or a new one if that broke. Its workers leave Ctrl-C to this process."""
+        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+        return loky.get_reusable_executor(others, timeout=_IDLE_SECONDS, **deaf)
+
     def to_pool(batch: list[Any]) -> Future:
-        return _send(loky.get_reusable_executor(others, timeout=_IDLE_SECONDS), packed, batch)
+        return _send(pool(), packed, batch)
 
     here = ThreadPoolExecutor(1)
     lanes = [_Lane(lambda batch: here.submit(_run, job, batch), 1), _Lane(to_pool, others + 1)]
     try:
         yield from _Dispatcher(cases, k, lanes, pace).run()
     except KeyboardInterrupt:
-        loky.get_reusable_executor(others, timeout=_IDLE_SECONDS).shutdown(wait=False, kill_workers=True)
+        pool().shutdown(wait=False, kill_workers=True)
         raise
     finally:
         here.shutdown(wait=False, cancel_futures=True)

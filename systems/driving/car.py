@@ -10,6 +10,7 @@ from acausal import (
     Equations,
     Expression,
     Input,
+    ModelError,
     Option,
     Output,
     Parameter,
@@ -111,6 +112,9 @@ class Car(System):
         raise NotImplementedError
 
     def build(self) -> None:
+        for name, slot in self.declarations.items():
+            if isinstance(slot, Part) and slot.default and getattr(self, name) is None:
+                raise ModelError(f"This {type(self).__name__} has no {name}, and cannot do without.")
         radius, driver = self.wheel_radius, self.driver
         if driver:
             self.traction, self.braking = driver.force, driver.braking
