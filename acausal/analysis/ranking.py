@@ -10,6 +10,7 @@ from acausal.errors import ModelError, SimulationError, near_matches
 from acausal.model import Model
 from acausal.result import Result
 from acausal.views.markup import display, table
+from acausal.views.plots import titled
 
 if TYPE_CHECKING:
     import pandas
@@ -62,7 +63,7 @@ class Ranking:
             axes.barh(range(len(rows)), [sign * row.effect for row in rows], label=label)
         axes.set_yticks(range(len(rows)), [f"{row.path} ± {row.step:.3g}" for row in rows], parse_math=False)
         axes.axvline(0, color="black", linewidth=0.8)
-        axes.set_xlabel(f"change in {self._heading}", parse_math=False)
+        axes.set_xlabel(f"change in {titled(self.figure, self.unit)}, from {self.value:.5g}")
         axes.grid(axis="x", alpha=0.3)
         axes.legend(loc="lower right")
         return axes

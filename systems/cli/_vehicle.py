@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from acausal import DataError, Ranking
 from acausal.errors import listing
 from acausal.files import replacing
@@ -92,7 +94,7 @@ def _save_plots(options: argparse.Namespace, drawings: Mapping[str, Any]) -> dic
     saved, first = dict[str, str](), options.plot or _unused(options.default_plot)
     for key, draw in drawings.items():
         path = _unused(first.with_stem(f"{first.stem}-ranking")) if saved else first
-        figure = draw().figure
+        figure = np.ravel(draw())[0].figure
         with replacing(path) as scratch:
             figure.savefig(scratch, dpi=120)
         matplotlib.pyplot.close(figure)

@@ -174,11 +174,11 @@ class Drive:
         among = among or [path for path in _RANKED if self.result.parameters.get(path)]
         return ranking_of(self.result, "consumption", among)
 
-    def plot(self) -> Any:
-        """Speed, speed error, energy used and where it went. Returns the matplotlib figure."""
+    def plot(self, axes: Any = None) -> Any:
+        """Speed, speed error, energy used and where it went. Returns the four matplotlib axes."""
         from systems.driving.plots import plot_drive
 
-        return plot_drive(self)
+        return plot_drive(self, axes)
 
     def __repr__(self) -> str:
         figures = f"{self.distance / 1e3:.3f} km, {self.consumption / 3.6:.1f} Wh/km"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import matplotlib.pyplot as plt
 import numpy as np
 
+from acausal import ModelError
 from systems.driving.units import KMH, KWH
 
 if TYPE_CHECKING:
@@ -12,17 +13,20 @@ if TYPE_CHECKING:
     from systems.driving.performance import Performance
 
 
-def plot_drive(drive: "Drive") -> Any:
-    layout: Any = [["speed"] * 2, ["error"] * 2, ["energy", "sinks"]]
-    figure, axes = plt.subplot_mosaic(
-        layout, figsize=(10, 8), height_ratios=[3, 1.3, 3], layout="constrained"
-    )
+def plot_drive(drive: "Drive", given: Any = None) -> np.ndarray:
+    if given is None:
+        layout: Any = [["speed"] * 2, ["error"] * 2, ["energy", "sinks"]]
+        axes = plt.subplot_mosaic(layout, figsize=(10, 8), height_ratios=[3, 1.3, 3], layout="constrained")[1]
+        axes["error"].sharex(axes["speed"])
+    elif np.size(given) == 4:
+        axes = dict(zip(("speed", "error", "energy", "sinks"), np.ravel(given), strict=True))
+    else:
+        raise ModelError(f"A drive's plot needs four axes, not {np.size(given)}.")
     time, result, sinks = drive.result.time, drive.result, drive.breakdown
     axes["speed"].plot(drive.cycle.time, drive.cycle.speed / KMH, color="0.75", linewidth=3, label="target")
     axes["speed"].plot(time, result["speed"] / KMH, linewidth=1, label="driven")
     axes["speed"].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     axes["speed"].set_title(drive.cycle.name, loc="left", parse_math=False)
-    axes["error"].sharex(axes["speed"])
     axes["error"].axhspan(-2, 2, color="C2", alpha=0.1)
     axes["error"].plot(time, drive.error / KMH, linewidth=1)
     axes["energy"].plot(time, result["energy"] / KWH)
@@ -33,7 +37,7 @@ def plot_drive(drive: "Drive") -> Any:
     axes["sinks"].bar_label(bars, fmt="%.3f", padding=3)
     axes["sinks"].margins(x=0.15)
     axes["sinks"].set_xlabel("where it went (kWh)")
-    return figure
+    return np.array(list(axes.values()))
 
 
 def plot_traction(tests: "Performance", axes: Any = None) -> Any:

@@ -23,7 +23,12 @@ def battery_cars(folder):
         for cycle, column in ("UDDS", "city"), ("HWFET", "highway"):
             listed = float(row[column])
             per_mile = GALLON_EQUIVALENT / listed if row["economy_unit"] == "MPGe" else listed * KWH / 100
-            yield row["model"], cycle, per_mile / MILE / 3.6, drive(model, cycle).wall_consumption / 3.6
+            yield (
+                row["model"],
+                cycle,
+                per_mile / MILE / 3.6,
+                drive(model, cycle, native=False).wall_consumption / 3.6,
+            )
 
 
 def camry(folder):
@@ -32,7 +37,7 @@ def camry(folder):
     for name, trace in ("udds", "UDDS"), ("hwfet_x2", "HWFET twice"):
         file = folder / f"dyno_camry2018_{name}.csv"
         flow = np.loadtxt(file, delimiter=",", skiprows=1, usecols=1)
-        yield "Camry", trace, flow.sum(), drive(model, drive_cycle(file)).fuel * 1e6
+        yield "Camry", trace, flow.sum(), drive(model, drive_cycle(file), native=False).fuel * 1e6
 
 
 def with_errors(rows):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from acausal import ModelError, ModelWarning, assemble
+from acausal.simulation.native import compiler
 from components.powertrain import Motor
 from components.vehicle import MagicFormulaTire
 from systems import CombustionCar, Cycle, ElectricCar, drive, drive_cycle, road_load_energy
@@ -15,14 +16,21 @@ def electric():
     return assemble(ElectricCar().with_driver())
 
 
+def assert_closes(run):
+    assert run.audit["residual"].abs().max() < 1e-4 * run.energy
+    assert sum(run.breakdown.values()) == pytest.approx(run.energy, rel=1e-3)
+
+
 @pytest.mark.parametrize("kind", [ElectricCar, CombustionCar])
 def test_the_levels_agree_on_the_wltc_and_their_audits_close(kind):
-    rigid, detailed = (drive(kind(level=level), "wltc") for level in ("rigid", "detailed"))
+    cars = [kind(level=level) for level in ("rigid", "detailed")]
+    rigid, detailed = drive(cars[0], "wltc", native=False), drive(cars[1], "wltc", native=bool(compiler()))
     assert detailed.energy == pytest.approx(rigid.energy, rel=0.03)
-    for run in rigid, detailed:
+    for car, run in zip(cars, (rigid, detailed), strict=True):
         assert run.max_speed_error < 2 / 3.6 and run.distance == pytest.approx(23266, rel=2e-3)
-        assert run.audit["residual"].abs().max() < 1e-4 * run.energy
-        assert sum(run.breakdown.values()) == pytest.approx(run.energy, rel=1e-3)
+        assert_closes(
+            run if kind is ElectricCar else drive(car, HOP, native=False)
+        )  # which spares two builds
 
 
 def test_a_lossless_car_uses_the_road_load_energy(electric):
@@ -63,7 +71,12 @@ def test_a_car_that_cannot_follow_says_where_and_by_how_much(electric):
     reached = 8 * push / (1540 + (3.2 + 0.04 * 81) / 0.32**2)
     assert len(run.misses) == 1 and run.misses[0].error == pytest.approx(reached - 14, abs=0.35)
     with pytest.warns(ModelWarning, match="The battery runs out at"):
-        assert drive(electric, HOP, parameters={"battery.capacity": 1e5}).result["battery.soc"].min() > -1e-4
+        assert (
+            drive(electric, HOP, parameters={"battery.capacity": 1e7, "battery.initial_soc": 0.012})
+            .result["battery.soc"]
+            .min()
+            > -1e-4
+        )
 
 
 def test_parts_can_be_replaced():

@@ -72,7 +72,11 @@ def test_the_time_through_gear_shifts_is_differentiable_and_the_gears_have_their
     tests = Performance(CombustionCar())
     figure = tests.acceleration_time("120 km/h")
     assert sum(event.path == "schedule.upshift" for event in figure.result.events) == 2
-    low, high = (tests.acceleration_time("120 km/h", parameters={"mass": m}).value for m in (1530, 1550))
+    sprint = {"traction": 1e7, "finish.high": 120 / 3.6}
+    low, high = (
+        tests.track.simulate(20, parameters={**sprint, "mass": m}, tolerance=1e-9, native=False).time[-1]
+        for m in (1530, 1550)
+    )
     assert figure.gradient(["mass"])["mass"] == pytest.approx((high - low) / 20, rel=2e-3)
     peaks = [curve.force.max() for curve in tests.traction_curves]
     assert peaks == pytest.approx(250 * 3.4 * 0.92 / RADIUS * tests.car.transmission.ratios)
