@@ -160,12 +160,12 @@ class Coastdown:
         }
 
     def plot(self) -> Any:
-        """The force curve, the logs with the coasts marked, and each run. Returns the matplotlib figure."""
+        """The force curve, the logs with the coasts marked, and each run. Returns the matplotlib axes."""
         import matplotlib.pyplot as plt
 
         from systems.coastdown.plots import draw
 
-        return draw(self, plt.figure(layout="constrained"))
+        return np.array(draw(self, plt.figure(layout="constrained")).axes)
 
     def to_html(self, file: str | os.PathLike | None = None) -> str:
         """The report with its plots as one page that needs no other file. Writes it, if `file` is given."""

@@ -271,6 +271,7 @@ def test_the_result_pickles_and_plots(car):
     found = pickle.loads(pickle.dumps(fit(car, car_run(), {"area": 0.4, "push": 10})))
     assert found.model.parameters["push"] == pytest.approx(0, abs=0.01)
     axes = found.plot()
+    assert found.plot(axes=(mine := plt.subplots(*axes.shape)[1])) is mine
     assert axes.shape == (2, 1) and np.abs(axes[1, 0].lines[0].get_ydata()).max() < 1e-3
     plt.close("all")
 

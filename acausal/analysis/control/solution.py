@@ -16,6 +16,8 @@ from acausal.result import Result
 from acausal.simulation.events import Event
 from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import Simulator
+from acausal.views.markup import display, table
+from acausal.views.tables import course
 
 if TYPE_CHECKING:
     import pandas
@@ -72,7 +74,7 @@ class Solution(Result):
         axes = super().plot(*paths, **options)
         held = {path for path, series in self.inputs.items() if series.hold}
         for line in (line for panel in np.ravel(axes) for line in panel.get_lines()):
-            if line.get_label() in held and len(line.get_xdata()) == len(self.time):
+            if line.get_gid() in held and len(line.get_xdata()) == len(self.time):
                 line.set_drawstyle("steps-post")
         return axes
 
@@ -80,6 +82,21 @@ class Solution(Result):
         return (
             f"<Solution: cost {self.cost:.6g} over {self.duration:.6g} s, {self.intervals} intervals, "
             f"gap {100 * self.gap:.2g} %, violation {100 * self.violation:.2g} %>"
+        )
+
+    def _repr_html_(self) -> str:
+        figures = [
+            ("cost", self.cost),
+            ("cost of the exact replay", self.replay_cost),
+            ("gap to the replay (%)", round(100 * self.gap, 3)),
+            ("violation (%)", round(100 * self.violation, 3)),
+            *self.design.items(),
+        ]
+        return display(
+            "Solution",
+            f"{self.duration:.6g} s in {self.intervals} intervals",
+            table(("figure", "value"), figures),
+            course(self, self._shown),
         )
 
 

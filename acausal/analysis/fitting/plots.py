@@ -6,22 +6,25 @@ from typing import Any
 import numpy as np
 
 from acausal.analysis.fitting.runs import Samples
+from acausal.errors import ModelError
 
 _MOST_NAMED = 12
 
 
 def plot_runs(
-    runs: Sequence[Samples], fitted: Sequence[Mapping[str, np.ndarray]], units: Mapping[str, str]
+    runs: Sequence[Samples], fitted: Sequence[Mapping[str, np.ndarray]], units: Mapping[str, str], axes: Any
 ) -> Any:
     """A column for each signal, with the residuals in the second row."""
     import matplotlib.pyplot as plt
 
     size = 2 + 5 * len(units), 5.5
-    figure, axes = plt.subplots(
-        2, len(units), sharex=True, squeeze=False, figsize=size, layout="constrained", height_ratios=[2, 1]
-    )
+    if axes is None:
+        options: dict[str, Any] = {"sharex": True, "layout": "constrained", "height_ratios": [2, 1]}
+        axes = plt.subplots(2, len(units), squeeze=False, figsize=size, **options)[1]
+    if np.size(axes) != 2 * len(units):
+        raise ModelError(f"This plot needs 2 rows of {len(units)} axes, not {np.size(axes)} in all.")
     handles = {}
-    for (path, unit), (top, bottom) in zip(units.items(), axes.T, strict=True):
+    for (path, unit), (top, bottom) in zip(units.items(), np.reshape(axes, (2, -1)).T, strict=True):
         for k, (run, curves) in enumerate(zip(runs, fitted, strict=True)):
             if path in curves:
                 time, measured = run.time - run.time[0], run.values[run.paths.index(path)]
@@ -35,5 +38,5 @@ def plot_runs(
             panel.grid(visible=True, alpha=0.3)
     if 1 < len(runs) <= _MOST_NAMED:
         names = [runs[k].name.replace("$", r"\$") for k in handles]
-        figure.legend(list(handles.values()), names, loc="outside right upper", frameon=False)
+        top.legend(list(handles.values()), names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return axes

@@ -142,10 +142,12 @@ class Fit:
         times = self._samples[run].time if times is None else times
         return self._model.simulate(times, **self._arguments[run], **self._settings)
 
-    def plot(self) -> Any:
+    def plot(self, axes: Any = None) -> Any:
         """Measured and fitted values, and the residuals below them. Returns the matplotlib axes."""
         dae = self._model._simulator.dae
-        return plot_runs(self._samples, self.predicted, {path: dae.quantity(path).unit for path in self.rms})
+        return plot_runs(
+            self._samples, self.predicted, {path: dae.quantity(path).unit for path in self.rms}, axes
+        )
 
     def __repr__(self) -> str:
         width = max(map(len, self.names))

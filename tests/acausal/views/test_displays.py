@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from acausal import (
+    OptimalControl,
     Parameter,
     Run,
     System,
@@ -92,6 +93,15 @@ def test_a_fit_says_what_the_data_leave_open(model):
     assert row[0] == "brake.limit" and float(row[3]) < 10 < float(row[4])
     page = Page(fit(model, runs, parameters={"brake.limit": 20, "rotor.inertia": 2}))
     assert page.rows[1][-1] == "not identifiable" and "cannot separate" in page.text
+
+
+def test_a_solution_shows_its_cost_and_controls(model):
+    problem = OptimalControl(model, {"brake.limit": (0, 40)}, horizon=(0.1, 5))
+    problem.minimize(problem.duration)
+    problem.subject_to(problem.final("rotor.speed") == 10)
+    rows = {row[0]: row[1:] for row in Page(problem.solve(intervals=10)).rows if row}
+    assert float(rows["cost"][0]) == pytest.approx(0.5, rel=1e-3)
+    assert float(rows["brake.limit"][-1]) == pytest.approx(40, rel=1e-3)
 
 
 def test_a_large_system_has_a_small_display():

@@ -217,5 +217,5 @@ def test_the_command_reports_as_text_and_spares_other_files(tmp_path, capsys):
 
 
 def test_the_plot_has_the_force_the_log_and_each_run(day):
-    assert len(fit_coastdown(day.log(), MASS).plot().axes) == 2 + 2 * 4
+    assert len(fit_coastdown(day.log(), MASS).plot()) == 2 + 2 * 4
     plt.close("all")
