@@ -88,7 +88,7 @@ def _listed(directions: Any, coasts: Sequence[Coast], logs: int) -> np.ndarray:
     signs = np.ravel(directions).tolist()
     if any(sign not in (1, -1) for sign in signs):
         raise DataError(f"directions is 'alternate', 'same' or a list of 1 and -1, not {directions!r}.")
-    places = {
+    places: dict[int, Any] = {
         logs: [coast.source for coast in coasts],
         passes[-1] + 1: passes,
         len(coasts): range(len(coasts)),
