@@ -42,6 +42,8 @@ def explore(
         raise ModelError("explore() needs at least one path in sliders.")
     flat = model._simulator.dae.flat
     ranges = {constant.path: constant.range for constant in flat.constants}
+    for connected in {u.path for u in flat.unknowns if u.role == "input"} & (spans.keys() - ranges.keys()):
+        raise ModelError(f"{connected} is an input that something else feeds, so no slider can set it.")
     given = {**(parameters or {}), **(options.get("inputs") or {})}
     unset = [s.path for s in flat.signals if s.open and s.path in spans and s.path not in given]
     lows = {path: _ends(path, spans[path], ranges[path])[0] for path in unset}

@@ -50,8 +50,6 @@ class Explorer:
                 step=(high - low) / _STEPS,
                 description=titled(path, unit).replace(r"\$", "$"),
                 readout_format=".4g",
-                # A run for each step of a drag would queue up behind a slow model.
-                continuous_update=False,
                 style={"description_width": "240px"},
                 layout={"width": "640px"},
             )

@@ -106,6 +106,7 @@ def plot_run(
     run: Run, paths: Sequence[str], axes: Any, x: str, units: Units, events: Marks, label: str | None
 ) -> Any:
     """The work of `Result.plot`."""
+    paths = _flat(paths)
     names = {
         path: path if label is None else label if len(paths) == 1 else f"{label}: {path}" for path in paths
     }
@@ -131,7 +132,7 @@ def overlay(
     if not (isinstance(named, Mapping) and named and all(hasattr(run, "unit") for run in named.values())):
         raise ModelError("overlay() takes results as {label: result} or as a list, and then the paths.")
     for k, (label, run) in enumerate(named.items()):
-        own = {path: curve(run, path, units).unit for path in paths}
+        own = {path: curve(run, path, units).unit for path in _flat(paths)}
         names, styles = {}, {}
         for path, unit in own.items():
             sharing = [other for other in own if own[other] == unit]
@@ -141,6 +142,11 @@ def overlay(
         _mark(run, axes, curve(run, x, units).values, events, f"C{k}")
     add_legends(axes)
     return axes
+
+
+def _flat(paths: Sequence[Any]) -> list[str]:
+    """Paths may come one by one, or as a list."""
+    return [path for item in paths for path in (item if isinstance(item, list | tuple) else [item])]
 
 
 def _draw(

@@ -5,7 +5,7 @@ import pytest
 
 from acausal import Input, ModelError, Variable, assemble, der, explore, require
 from tests.acausal.parts import component
-from tests.acausal.views.rigs import MARKUP
+from tests.acausal.views.rigs import MARKUP, braked_rotor
 
 
 def test_moving_a_slider_runs_and_draws_again(model):
@@ -62,3 +62,10 @@ def test_without_ipywidgets_it_says_what_to_install(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "ipywidgets", None)
     with pytest.raises(ImportError, match=r"acausal\[explore\]"):
         explore(model, 1, ["brake.limit"])
+
+
+def test_a_connected_input_takes_no_slider():
+    rig = braked_rotor()
+    rig.brake.limit = rig.rotor.speed
+    with pytest.raises(ModelError, match="something else feeds"):
+        explore(assemble(rig), 1, ["brake.limit"])

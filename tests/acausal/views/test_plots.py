@@ -37,7 +37,7 @@ def test_overlaid_runs_share_panels_and_keep_their_colours(model):
         label: model.simulate(3, parameters={"brake.limit": k}) for label, k in (("_a", 10), (MARKUP, 40))
     }
     mine = plt.subplots(2)[1]
-    assert overlay(runs, "rotor.speed", "rotor.angle", axes=mine) is mine
+    assert overlay(runs, ["rotor.speed", "rotor.angle"], axes=mine) is mine
     assert [line.get_ydata()[-1] for line in mine[1].lines] == pytest.approx([37.5, 10], rel=1e-5)
     assert [[line.get_color() for line in panel.lines] for panel in mine] == [["C0", "C1"]] * 2
     assert len(legend(mine[0])) == 2
