@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from acausal import Component, ModelError, Table, assemble
-from acausal.analysis.control import OptimalControl, Phase, PredictiveController
+from acausal import Component, ModelError, OptimalControl, Phase, PredictiveController, Table, assemble
 from acausal.language.units import magnitude
 from components.vehicle import MagicFormulaTire, Road, SlipTire, Tire
 from systems.control.vehicles import geared_body, pushed_body, slipping_car

@@ -132,7 +132,7 @@ def _joined(pieces: list[Trajectory], case_for: Callable[[np.ndarray], Case]) ->
             ends = [
                 node._replace(elapsed=node.elapsed + piece.case.origin, y=node.y.copy()) for node in passage
             ]
-            if k == 0:  # What changes with the new controls.
+            if k == 0 and piece.case.origin:  # What changes with the new controls.
                 ends[0].y[:], ends[1].y[0, hybrid.event_time] = before.y[-1], 0
             for node in ends:
                 node.y[0, hybrid.event_time] += piece.case.origin

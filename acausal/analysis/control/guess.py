@@ -65,7 +65,13 @@ def _best_duration(instance: Instance, plan: Plan) -> np.ndarray:
     leaves, ends, scores = instance.evaluated("observed", plan)[0], range(1, len(plan.u) + 1), []
     for k in ends:
         cut = Plan(
-            plan.grid[: k + 1] / plan.grid[k], plan.nodes[[k]], plan.choice, _ENDS, plan.x[:k], plan.z[:k], plan.u[:k]
+            plan.grid[: k + 1] / plan.grid[k],
+            plan.nodes[[k]],
+            plan.choice,
+            _ENDS,
+            plan.x[:k],
+            plan.z[:k],
+            plan.u[:k],
         )
         scores.append(_judged(instance, cut, leaves[: 2 * k])[0])
     best = ends[int(np.argmax(np.less_equal(scores, min(scores) + 0.02)))]

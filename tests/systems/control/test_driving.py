@@ -70,7 +70,8 @@ def test_predictive_cruise_brakes_less_than_a_constant_speed_would():
     run = predictive_cruise(25, road=HILLS).run(plant, 100, start={"body.speed": 25})
     x, v = run["body.position"], run["body.speed"]
     pull = -1200 * 9.81 * np.sin(run["body.grade"]) - (196 + 2.232 * 25 + 0.389 * 25**2)
-    assert -run["brake.force"][:-1] @ np.diff(x) < 0.5 * np.maximum(pull, 0)[:-1] @ np.diff(x)
+    saved = (np.maximum(pull, 0) + run["brake.force"])[:-1] @ np.diff(x)
+    assert saved == pytest.approx(1200 * np.ptp(v**2) / 2, rel=0.1) and saved > 50e3
     assert v[(x > 1100) & (x < 1500)].min() < 24.5 and v.max() < 25 + 1.01 * 10 / 3.6
     assert not run.relaxed
 
