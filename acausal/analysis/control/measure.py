@@ -69,6 +69,7 @@ class Measure:
             [*_sides(statement.once), objective, terms, column([casadi.gradient(objective, atoms)])],
         )
 
+    @np.errstate(all="ignore")  # A guess may be far from finite.
     def __call__(
         self,
         plan: Plan,
@@ -101,15 +102,14 @@ class Measure:
         for k, limit in enumerate(statement.along):
             active[edges[limit.phases.start] : edges[limit.phases.stop], 0, k] = True
         *sides, largest, cost, terms, factors = evaluate(self._once, atoms, leaves[-1], extras)
-        size = np.abs(factors) @ ranges
+        size = np.abs(np.nan_to_num(factors, posinf=0, neginf=0)) @ np.nan_to_num(ranges)
         sizes = Sizes(
             np.fmax(peaks, least.atoms),
             np.fmax(np.where(np.isfinite(bulk), bulk, 0).max(axis=(0, 1)), least.along),
             np.fmax(np.fmax(largest, evaluate(self._once, peaks, leaves[-1], extras)[2]), least.once),
             np.fmax(np.clip(np.abs(cost), 0.1 * size, size) if size else terms, least.cost),
         )
-        with np.errstate(invalid="ignore"):
-            along = np.where(active, _excess(statement.along, low, high, sizes.along), -np.inf)
-            once = _excess(statement.once, sides[0], sides[1], sizes.once)
+        along = np.where(active, _excess(statement.along, low, high, sizes.along), -np.inf)
+        once = _excess(statement.once, sides[0], sides[1], sizes.once)
         room = np.einsum("ijk,j->ik", np.clip(high - low, 0, sizes.along), weights)
         return Measured(float(cost[0]), atoms, along, np.maximum(once, 0), room, factors, sizes)

@@ -116,7 +116,7 @@ def _trajectory(instance: Instance, outcome: Outcome) -> Trajectory:
         ahead = simulator.kept("ahead", lambda: simulator.settler.ahead)
         w = case.signals.at(plan.nodes)
         z = evaluate_rows(ahead, times[:, None], y, z, p, w, np.ones(1), plan.nodes[:, None])[1]
-    case = dataclasses.replace(case, simulator=simulator, times=times, choice=Choice(p, 0 * p, p))
+    case = dataclasses.replace(case, simulator=simulator, times=times, choice=Choice(p, np.zeros(len(p)), p))
     solver = outcome.solved.answer.solver
     return Trajectory(
         case, p[None], times, plan.nodes, y[:, None], z[:, None], np.zeros((count, 1, 0)), solver=solver

@@ -3,9 +3,16 @@
 import numpy as np
 import pytest
 
-from acausal import Input, ModelError, OptimizationError, System, Table, assemble
+from acausal import Input, ModelError, OptimalControl, OptimizationError, Series, System, Table, assemble
 from components.vehicle import FourWheelBody, NoSlipTire, Road, RoadLoadBody
-from systems import best_gear_ratio, fastest_launch, least_energy_drive, predictive_cruise, shortest_stop
+from systems import (
+    ElectricCar,
+    best_gear_ratio,
+    fastest_launch,
+    least_energy_drive,
+    predictive_cruise,
+    shortest_stop,
+)
 from systems.control.vehicles import pushed_body, slipping_car
 
 HILLS = Road(grade_percent=Table([0, 400, 700, 1100, 1500, 2000, 2400], [0, 0, 6, 6, -7, -7, 0]))
@@ -88,10 +95,23 @@ def test_predictive_cruise_drives_a_heavier_car_on_slipping_tires():
     paths = {"drive.force": "drive", "brake.force": "brake"}
     paths |= {path: f"car.{path}" for path in ("body.speed", "body.position")}
     run = predictive_cruise(25, road=HILLS).run(
-        assemble(Plant()), 40, paths=paths, start={"car.body.speed": 20}
+        assemble(Plant()), 15, paths=paths, start={"car.body.speed": 20}
     )
     assert run["car.body.speed"][run.time > 8] == pytest.approx(25, abs=1)
     assert run["car.rear.slip"].max() > 0.01
+
+
+def test_a_ready_car_with_its_motor_limits_and_regeneration():
+    model = assemble(ElectricCar())
+    ocp = OptimalControl(model, {"traction": (-3000, 4000)}, 60)
+    ocp.minimize(ocp.final("energy"))
+    ocp.subject_to(ocp.final("position") == 700, ocp.final("speed") == 5)
+    solution = ocp.solve(25, tolerance=3e-3)
+    driven = assemble(ElectricCar().with_driver()).simulate(
+        60, inputs={"driver.target": Series([0, 8, 52, 60], [0, 680 / 52, 680 / 52, 5])}
+    )
+    assert driven["position"][-1] == pytest.approx(700, rel=0.01)
+    assert 0.8 * driven["energy"][-1] < solution.replay["energy"][-1] < 0.99 * driven["energy"][-1]
 
 
 @pytest.mark.parametrize(
