@@ -107,9 +107,10 @@ def test_a_ready_car_with_its_motor_limits_and_regeneration():
     ocp.minimize(ocp.final("energy"))
     ocp.subject_to(ocp.final("position") == 700, ocp.final("speed") == 5)
     solution = ocp.solve(25, tolerance=3e-3)
-    driven = assemble(ElectricCar().with_driver()).simulate(
-        60, inputs={"driver.target": Series([0, 8, 52, 60], [0, 680 / 52, 680 / 52, 5])}
-    )
+    times, speeds = [0, 8, 52, 60], [0, 680 / 52, 680 / 52, 5]
+    slopes = Series(times[:-1], np.diff(speeds) / np.diff(times), hold=True)
+    inputs = {"driver.target": Series(times, speeds), "driver.acceleration": slopes}
+    driven = assemble(ElectricCar().with_driver()).simulate(60, inputs=inputs)
     assert driven["position"][-1] == pytest.approx(700, rel=0.01)
     assert 0.8 * driven["energy"][-1] < solution.replay["energy"][-1] < 0.99 * driven["energy"][-1]
 
