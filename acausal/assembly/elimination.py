@@ -22,6 +22,8 @@ from acausal.language.expressions import (
     subtract,
 )
 
+_FEW_ROWS = 8
+
 
 class Kind(IntEnum):
     NUMBER = 0
@@ -152,15 +154,19 @@ def eliminate(
     for i, row in enumerate(rows):
         for j in row:
             users.setdefault(j, {})[i] = None
-    queue, done = [(len(row), i) for i, row in enumerate(rows)], set()
+    queue, done = [(len(row), i, len(row)) for i, row in enumerate(rows)], set()
     heapq.heapify(queue)
     while queue:
-        length, i = heapq.heappop(queue)
+        cost, i, length = heapq.heappop(queue)
         row = result.rows[i]
         choices = [i] if diagonal else [j for j, entry in row.items() if entry.safe]
         if i in done or length != len(row) or not choices:
             continue
         j = min(choices, key=lambda j: (rank(j), row[j].kind, len(users[j]), j))
+        # A column in many rows waits, or a chain would pass one growing set of rows along its whole length.
+        if cost < (crowded := length + len(users[j]) - _FEW_ROWS):
+            heapq.heappush(queue, (crowded, i, length))
+            continue
         done.add(i)
         result.pivots.append((i, j))
         for other in row:
@@ -178,7 +184,7 @@ def eliminate(
                 if other != j:
                     changed[other] = _minus_product(changed.get(other), factor, row[other], exact=diagonal)
                     users[other][target] = None
-            heapq.heappush(queue, (len(changed), target))
+            heapq.heappush(queue, (len(changed), target, len(changed)))
     return result
 
 
