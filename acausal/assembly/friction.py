@@ -107,6 +107,7 @@ def _opened(
             if set(needs) & set(members):
                 value = SX.sym(f"{friction.path}.limit")
                 result.loops.append(Loop(value, value - limit, value.name(), 0.0, 1.0, str(friction.origin)))
+                value = casadi.fmax(value, 0)  # The solver's error may take it below zero.
             done[limit.element_hash()] = value
     forward, backward, *static = (done[limit.element_hash()] for limit, _ in limits)
     return [

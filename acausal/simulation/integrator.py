@@ -157,9 +157,10 @@ def _timing(hybrid: Hybrid, tau: SX, length: SX) -> SX:
     """For each indicator, the function whose root CasADi takes the event's time, and its derivatives, from.
 
     CasADi moves the state to that root by Newton's method. An indicator that jumped through zero, or
-    fired at a margin's minimum, has no root nearby: its event stays at the time where it was found.
+    fired at a margin's minimum, has no root nearby: its event stays at the time where it was found. So does
+    one of a rising margin, whose root lies in the past, perhaps before the last event.
     """
     first, rates = hybrid.margins + hybrid.offsets, length * hybrid.margin_rates
     here = tau - casadi.floor(tau * 2.0**100) / 2.0**100  # zero, with a rate of one
-    timing = casadi.if_else(casadi.fabs(first) < 1e-3 * casadi.fabs(rates), first, here)
+    timing = casadi.if_else(casadi.fabs(first) < -1e-3 * rates, first, here)
     return column([timing, timing[hybrid.turning, 0]])
