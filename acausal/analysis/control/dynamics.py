@@ -45,6 +45,7 @@ class Dynamics:
             "smooth", lambda: smooth_model(case.simulator.dae.flat, case.choice.values, expressions)
         )
         self.dae = dae = smooth.dae
+        self.steps = False
         self.count = len(case.choice.values)
         rounder = Rounder(smooth.softness)
         groups = [
@@ -160,6 +161,7 @@ class Dynamics:
             )
             if used & moving:
                 self.sizes.append(corner.size)
+                self.steps |= corner.steps
                 measured.append(count + k if corner.measured and not used & totals else None)
             if lift:
                 lifted.append(corner)

@@ -187,7 +187,7 @@ class Search:
     def refined(self, solved: Solved) -> Outcome:
         """Refine until the demands are met, or nothing more can be done."""
         instance, demands = self.instance, self.demands
-        before, faults = np.inf, 0
+        before, least, faults = np.inf, np.inf, 0
         for turn in range(_PASSES + 1):
             outcome, plan = self.judged(solved), solved.plan
             blame.check_start(instance, outcome.measured, demands.violation)
@@ -206,6 +206,7 @@ class Search:
             done = cuts.max() == 1 == narrowing and not moved.any()
             if done or turn == _PASSES or cuts.sum() > min(MAX_INTERVALS, 30 * max(demands.intervals, 100)):
                 break
+            least = min(least, outcome.cost)
             before, instance.softness = outcome.cost, instance.softness / narrowing
             solved = self.solved(plan.on(split(plan.grid, cuts), plan.points))
         if not demands.refine:
@@ -213,6 +214,11 @@ class Search:
         if self._broken(outcome) or outcome.replay.result._trajectory.error and demands.gap is not None:
             return outcome._replace(fault=blame.inaccurate(instance, plan, outcome.replay, demands.violation))
         cost, replayed = outcome.cost, outcome.measured.cost
+        if instance.dynamics.steps and cost - least > 20 * self._allowed(outcome):
+            return outcome._replace(
+                fault=f"The cost rose from {least:.6g} to {cost:.6g} as the steps of a table were sharpened, "
+                "so this is a false optimum. Make the table linear, or use a phase between each two steps."
+            )
         if not done and max(abs(cost - before), abs(cost - replayed)) > self._allowed(outcome):
             return outcome._replace(
                 fault=f"The cost has not settled with {len(plan.u)} intervals: it went from {before:.6g} to "
@@ -243,6 +249,10 @@ class Search:
         blamed = (
             faults and outcome.errors.sum() < outcome.replay.gap / 2 or faults > 1 and self.demands.refine
         )
+        if instance.dynamics.steps:
+            # A step that is narrower than the mesh pins the nodes beside it, which makes false optima.
+            resolved = outcome.errors.max() < self.demands.tolerance
+            return 2.0 if resolved and faults else 1.0
         return float(np.clip(2 * excess, 3, 10)) if excess > 1 or blamed else 1.0
 
 

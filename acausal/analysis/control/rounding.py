@@ -46,6 +46,7 @@ class Corner(NamedTuple):
     result: SX
     measured: bool
     lift: SX | None = None
+    steps: bool = False  # Whether it stands for the steps of a table in the model.
 
 
 class Rounder:
@@ -127,15 +128,31 @@ class Rounder:
         size = self._size(x, measured=False)
         width, d = self.softness * room, x - point
         change = bend * width * casadi.fmax(1 - casadi.fabs(d) / width, 0) ** 3 / 6
-        if table.method == "hold" or len(grid) < len(axis):
+        if (table.method == "hold" or len(grid) < len(axis)) and side:
             change += jump * (_ramp(4 * d / width + side * casadi.sign(jump)) - (d >= 0))
+        elif table.method == "hold" or len(grid) < len(axis):
+            change += self._steps(grid, jumps, nearest, x)
+            self.corners[-1] = self.corners[-1]._replace(steps=True)
         return exact + (size > 0) * change
+
+    def _steps(self, grid: np.ndarray, jumps: Any, nearest: SX, x: SX) -> SX:
+        """Rounds the three nearest steps. They overlap, so that many close ones make a line, not ripples."""
+        gaps = np.r_[np.inf, np.inf, np.diff(grid), np.inf, np.inf]
+        reach = np.minimum(gaps[1:-2] + gaps[:-3] / 2, gaps[2:-1] + gaps[3:] / 2)
+        jumps = jumps * casadi.DM(grid != 0)  # A run from zero would miss half of a rounded step there.
+        rows = casadi.vertcat(casadi.DM([[0, 1, 0]]), casadi.horzcat(grid, np.minimum(reach, 1e100), jumps))
+        rows, change = casadi.vertcat(rows, casadi.DM([[0, 1, 0]])), SX(0)
+        for shift in range(3):
+            point, room, jump = pick(nearest, rows[shift : shift + len(grid), :])
+            width = casadi.fmin(room, 0.2 * self.softness * np.ptp(grid))
+            change += jump * (_ramp((x - point) / width) - (x >= point))
+        return change
 
 
 def _ramp(x: SX) -> SX:
-    """Rises from 0 at -1 to 1 at 1, with two continuous derivatives."""
-    x = casadi.fmin(casadi.fmax(x, -1), 1)
-    return 0.5 + x * (15 - x**2 * (10 - 3 * x**2)) / 16
+    """Rises from 0 at -1 to 1 at 1: the integral of a quadratic B-spline."""
+    t = 1.5 * casadi.fmin(casadi.fmax(x, -1), 1)
+    return ((t + 1.5) ** 3 - 3 * casadi.fmax(t + 0.5, 0) ** 3 + 3 * casadi.fmax(t - 0.5, 0) ** 3) / 6
 
 
 def _guards(expression: SX) -> bool:

@@ -131,3 +131,12 @@ def test_a_ready_car_with_its_motor_limits_and_regeneration():
 def test_bad_arguments(call, message):
     with pytest.raises(ModelError, match=message):
         call()
+
+
+@pytest.mark.parametrize("points", [6, 151])
+def test_a_road_from_heights_whose_grade_steps(points):
+    places = np.linspace(0, 3000, points)
+    road = Road.from_elevation(places, 15 * np.sin(places / 300))
+    solution = least_energy_drive(3000, 200, road=road).solve()
+    assert solution.replay["body.position"][-1] == pytest.approx(3000, rel=5e-3)
+    assert solution.replay_cost == pytest.approx(solution.cost, rel=1e-3)
