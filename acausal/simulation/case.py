@@ -46,6 +46,7 @@ class Case:
     tolerance: float
     solver: str | None
     native: bool | None
+    unprobed: Simulator | None = dataclasses.field(default=None, kw_only=True)  # If `simulator` has a probe.
 
     @property
     def origin(self) -> float:

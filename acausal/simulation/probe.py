@@ -32,7 +32,7 @@ _MAX_STATES = 100  # For more, the eigenvalues cost more than the probe.
 def has_resting_modes(case: Case, legs: Sequence[Leg], y: np.ndarray, z: np.ndarray) -> bool:
     """Whether a mode rests that one step across an interval gets wrong, judged at the outputs y and z."""
     simulator, dae, count = case.simulator, case.simulator.dae, len(case.simulator.dae.states)
-    if not (legs and count) or dae.states[-1].path.startswith(PROBE):
+    if not (legs and count):
         return False
     if count > _MAX_STATES:
         return True
@@ -57,15 +57,23 @@ def has_resting_modes(case: Case, legs: Sequence[Leg], y: np.ndarray, z: np.ndar
     return bool(found.any())
 
 
+def hides_forcing(case: Case, paths: Sequence[str]) -> bool:
+    """Whether one of `paths` is zero, and so may switch off a function of time that its derivative sees."""
+    dae, index = case.simulator.dae, case.simulator.parameters.index
+    if all(case.choice.values[index[path]] for path in paths if path in index) or not dae.states:
+        return False
+    return case.simulator.kept("timed", lambda: casadi.depends_on(column([dae.ode, dae.alg]), dae.t))
+
+
 def probed(case: Case, paths: Sequence[str]) -> Case:
     """The same run, with a probe that disturbs all states and the parameters that follow from `paths`."""
-    simulator, (given, follows, values) = case.simulator, case.choice
+    simulator, (given, follows, values) = case.unprobed or case.simulator, case.choice
     seed = np.isin(np.arange(len(values)), case.varying(paths).positions()) * np.linspace(1, 2, len(values))
     with building:
         moved = push_forward(simulator.parameters.function, [given, follows], [seed[None], None])[0][0]
     nudged = tuple((k, values[k] == 0) for k in np.flatnonzero((moved != 0) & np.isfinite(values)).tolist())
     variant = simulator.kept(("probed", nudged), lambda: Simulator(_with_probe(simulator.dae, nudged)))
-    return dataclasses.replace(case, simulator=variant)
+    return dataclasses.replace(case, simulator=variant, unprobed=simulator)
 
 
 def _jacobian(dae: Dae) -> SX:

@@ -15,7 +15,7 @@ from acausal.simulation.case import Case
 from acausal.simulation.hybrid import jumped
 from acausal.simulation.integrator import LENGTH, SETTLE
 from acausal.simulation.march import Marcher, Node, Stalled
-from acausal.simulation.probe import has_resting_modes, probed
+from acausal.simulation.probe import has_resting_modes, hides_forcing, probed
 from acausal.simulation.progress import Progress
 from acausal.simulation.simulator import building
 from acausal.simulation.stepper import Chunk, Leg, resting_controls
@@ -56,9 +56,14 @@ def run(case: Case, integrands: tuple[str, Sequence[SX]] | None = None) -> Traje
 
 def for_derivatives(trajectory: Trajectory, paths: Sequence[str]) -> Trajectory:
     """The run, repeated with a probe if its own steps may be too long for derivatives by `paths`."""
-    if not has_resting_modes(trajectory.case, trajectory.legs, trajectory.y, trajectory.z):
-        return trajectory
-    return _Run(probed(trajectory.case, paths), None).trajectory
+    case = trajectory.case
+    if case.unprobed:
+        needed = not set(paths) <= set(case.varied)
+    else:
+        needed = hides_forcing(case, paths) or has_resting_modes(
+            case, trajectory.legs, trajectory.y, trajectory.z
+        )
+    return _Run(probed(case, paths), None).trajectory if needed else trajectory
 
 
 def with_derivatives(

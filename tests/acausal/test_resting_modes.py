@@ -4,7 +4,8 @@ import casadi
 import numpy as np
 import pytest
 
-from acausal import Component, Parameter, Variable, assemble, der
+from acausal import Component, Parameter, Variable, assemble, der, time
+from tests.acausal.parts import component
 
 
 class Oscillator(Component):
@@ -26,6 +27,24 @@ class Twins(Component):
         yield der(self.left) == self.push - 5e3 * self.stretch
         yield der(self.right) == 1 + 5e3 * self.stretch
         yield der(self.stretch) == self.left - self.right
+
+
+def test_a_gradient_by_more_than_the_sensitivities():
+    part = component(
+        lambda self: [der(self.x) == 300 * (self.level * (time > 5) - self.x)],
+        x=Variable(),
+        level=Parameter(0.0),
+    )
+    result = assemble(part).simulate(10, sensitivities=["x"], start={"x": 0})
+    assert result.gradient("x", ["level"])["level"] == pytest.approx(1)
+
+
+def test_a_forcing_of_no_size():
+    part = component(
+        lambda self: [der(self.x) == self.size * casadi.sin(300 * time)], x=Variable(), size=Parameter(0.0)
+    )
+    found = assemble(part).simulate(10, sensitivities=["size"]).derivative("x", "size")[-1]
+    assert found == pytest.approx((1 - np.cos(3000)) / 300, rel=1e-3)
 
 
 @pytest.mark.parametrize(
