@@ -33,7 +33,7 @@ from acausal.language.origin import Origin, join
 from acausal.language.table import Table, called_tables
 
 _ROUNDING = {casadi.OP_FLOOR, casadi.OP_CEIL, casadi.OP_FMOD, casadi.OP_REMAINDER}
-_JUMPS = {casadi.OP_LT, casadi.OP_LE, casadi.OP_SIGN, casadi.OP_COPYSIGN, *_ROUNDING}
+_JUMPS = {casadi.OP_LT, casadi.OP_LE, casadi.OP_SIGN, casadi.OP_COPYSIGN, casadi.OP_ATAN2, *_ROUNDING}
 _KINKS = {casadi.OP_FABS, casadi.OP_FMIN, casadi.OP_FMAX}
 _PEAKS = {casadi.OP_TANH, casadi.OP_ERF, casadi.OP_ATAN, casadi.OP_SQ, casadi.OP_POW, casadi.OP_CONSTPOW}
 _PEAKS |= {casadi.OP_EXP, casadi.OP_EXPM1, casadi.OP_COSH, casadi.OP_SINH}
@@ -256,6 +256,9 @@ class _Holder:
             return (1 - 2 * below(a, SX(0))) * a
         if operation == casadi.OP_COPYSIGN:
             return (1 - 2 * below(b, SX(0))) * casadi.fabs(a)
+        if operation == casadi.OP_ATAN2:  # each half plane's formula goes on smoothly past its edge
+            side = 1 - 2 * below(a, SX(0))
+            return side * (np.pi / 2 - casadi.atan2(b, side * a))
         if operation in _KINKS:
             return casadi.if_else(below(a, b), *((a, b) if operation == casadi.OP_FMIN else (b, a)))
         if operation in (casadi.OP_FLOOR, casadi.OP_CEIL):
@@ -301,6 +304,8 @@ def _factors(argument: SX) -> list[SX]:
 def _surface(node: SX) -> SX:
     """A function that is zero where a jumping operation switches."""
     operation, (a, *rest) = node.op(), operands(node)
+    if operation == casadi.OP_ATAN2:
+        return a
     if operation in _ROUNDING:
         x = (a / rest[0] if rest else a) + (0.5 if operation == casadi.OP_REMAINDER else 0)
         return x - casadi.floor(x + 0.5)

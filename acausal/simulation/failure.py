@@ -155,7 +155,7 @@ def stalled(case: Case, stall: Stalled) -> SimulationError:
     if case.varied and np.isfinite(rates).all():
         with building:
             slopes = dae.along(dae.ode, dae.x, SX.ones(nx))
-        for i in np.flatnonzero(~np.isfinite(_values(case, [slopes], node.elapsed, y, z))):
+        for i in np.flatnonzero(~np.isfinite(_values(case, [slopes], node.elapsed, y, z))).tolist():
             return _error(
                 case,
                 node.elapsed,

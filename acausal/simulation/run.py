@@ -197,6 +197,9 @@ class _Run:
     def _finish(self) -> None:
         """End the trajectory at a stop condition, or before a fault."""
         hybrid, trajectory, last = self.hybrid, self.trajectory, self.last
+        if len(trajectory.times) - 1 in trajectory.due:  # No later interval meets what switches at the end.
+            before, last = last, last._replace(y=trajectory.y[-1].copy(), z=trajectory.z[-1].copy())
+            trajectory.passages.append(Passage(before, last))
         if not hybrid.has_events or not last.y[0, hybrid.status]:
             return
         elapsed = last.y[0, hybrid.event_time]

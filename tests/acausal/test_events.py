@@ -362,3 +362,23 @@ def test_only_states_can_be_reset():
 def test_a_parked_car_outlasts_its_dying_speed():
     result = assemble(Coaster(start={"body.speed": 1e-9}, push=50)).simulate(2000, solver="rosenbrock")
     assert np.abs(result["body.position"]).max() < 1e-8
+
+
+def test_the_jump_of_atan2_has_its_derivative():
+    def equations(self):
+        yield der(self.y) == -1
+        yield der(self.x) == casadi.atan2(self.y, -1)
+
+    model = assemble(component(equations, x=Variable(), y=Variable()))
+    result = model.simulate(2, start={"y": 1}, sensitivities=["y"])
+    assert [result["x"][-1], result.derivative("x", "y")[-1]] == approx([0, 1.5 * math.pi], abs=1e-6)
+
+
+def test_an_event_at_the_very_end_is_listed():
+    def equations(self):
+        yield der(self.x) == 1
+        yield stop_when(time >= 2)
+
+    result = assemble(component(equations, x=Variable())).simulate(2)
+    assert [(event.path, event.time) for event in result.events] == [("stop", approx(2))]
+    assert result.stopped and len(result.time) == 501
