@@ -4,9 +4,9 @@ import contextlib
 import functools
 import gc
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import casadi
 from casadi import SX
@@ -16,20 +16,18 @@ from acausal.assembly.flatten import flatten
 from acausal.assembly.parameters import ParameterSet
 from acausal.assembly.plain import plain_dae
 from acausal.assembly.unit_check import check_units
-from acausal.errors import AcausalError, ModelError
+from acausal.errors import ModelError
 from acausal.export.c_folder import export_c
 from acausal.export.fmu import export_fmu
 from acausal.export.interface import Settings
 from acausal.language.component import Component
 from acausal.result import Result
-from acausal.simulation.case import Case, prepare
+from acausal.simulation.case import Case, prepare, with_corners
 from acausal.simulation.function import as_function
 from acausal.simulation.run import Trajectory, for_derivatives, run
 from acausal.simulation.simulator import Simulator, building
 from acausal.views.summary import summary
 from acausal.views.tables import model_html
-
-_Outcome = TypeVar("_Outcome")
 
 
 def assemble(system: Component) -> "Model":
@@ -125,7 +123,7 @@ class Model:
             raise ModelError(f"sensitivities takes a list of paths, not {varied!r}.")
         arguments = times, parameters, start, inputs, varied, tolerance, solver, native
         make = functools.partial(prepare, self._simulator, *arguments)
-        return Result(_with_corners(make, _finished) if len(varied) else _finished(make()))
+        return Result(with_corners(make, _finished) if len(varied) else _finished(make()))
 
     def function(
         self,
@@ -152,7 +150,7 @@ class Model:
                 return as_function(case, nominal, [outputs] if isinstance(outputs, str) else outputs)
 
         arguments = times, values, start, inputs, parameters, tolerance, solver
-        return _with_corners(functools.partial(prepare, self._simulator, *arguments), convert)
+        return with_corners(functools.partial(prepare, self._simulator, *arguments), convert)
 
     def export_c(
         self,
@@ -201,21 +199,6 @@ class Model:
 
     def _repr_html_(self) -> str:
         return model_html(self._simulator.dae, self.parameters)
-
-
-def _with_corners(make: Callable[..., Case], job: Callable[[Case], _Outcome]) -> _Outcome:
-    """Do `job` with corners such as that of fmin located, because derivatives jump there.
-
-    A run that slides along a corner cannot locate it, and is done without.
-    """
-    case = make(kinks=True)
-    try:
-        return job(case)
-    except AcausalError:
-        plain = make()
-        if plain.simulator is case.simulator:
-            raise
-    return job(plain)
 
 
 def _finished(case: Case, to_vary: Sequence[str] = ()) -> Trajectory:

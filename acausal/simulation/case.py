@@ -2,9 +2,9 @@
 
 import dataclasses
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import casadi
 import numpy as np
@@ -15,7 +15,7 @@ from acausal.assembly.flat import Flat
 from acausal.assembly.numeric import evaluate
 from acausal.assembly.parameters import Choice
 from acausal.assembly.switches import hold_switches
-from acausal.errors import ModelError, listing, near_matches
+from acausal.errors import AcausalError, ModelError, listing, near_matches
 from acausal.language import symbols
 from acausal.language.component import by_path
 from acausal.language.declarations import Range, accept_value
@@ -27,6 +27,7 @@ from acausal.simulation.simulator import Simulator, building
 from acausal.simulation.start import Started, StartProblem
 
 SOLVERS = (None, "erk", "rosenbrock")
+_Outcome = TypeVar("_Outcome")
 
 
 @dataclass(frozen=True, eq=False)
@@ -236,6 +237,21 @@ def variant(
     )
     simulator = base.kept((written, kinks, (values == 0).tobytes()), assembled)
     return simulator if simulator.fits(values) else base.kept((written, kinks, values.tobytes()), assembled)
+
+
+def with_corners(make: Callable[..., Case], job: Callable[[Case], _Outcome]) -> _Outcome:
+    """Do `job` with corners such as that of fmin located, because derivatives jump there.
+
+    A run that slides along a corner cannot locate it, and is done without.
+    """
+    case = make(kinks=True)
+    try:
+        return job(case)
+    except AcausalError:
+        plain = make()
+        if plain.simulator is case.simulator:
+            raise
+    return job(plain)
 
 
 def _start_value(simulator: Simulator, path: str, value: Any, from_run: bool) -> float | None:

@@ -11,9 +11,8 @@ from acausal.analysis.fitting.unknowns import Unknown
 from acausal.analysis.fitting.unswitched import Unswitched
 from acausal.assembly.numeric import evaluate
 from acausal.errors import SimulationError
-from acausal.model import _with_corners
 from acausal.simulation import outputs
-from acausal.simulation.case import Case, prepare
+from acausal.simulation.case import Case, prepare, with_corners
 from acausal.simulation.run import run as simulate
 from acausal.simulation.simulator import Simulator, building
 
@@ -80,7 +79,7 @@ class Predictor:
                 self.case(x)  # raises, with the cause
             if (found := self._unswitched(constants)) is not None:
                 return found
-        return _with_corners(functools.partial(self.case, x), self._simulated)
+        return with_corners(functools.partial(self.case, x), self._simulated)
 
     def _simulated(self, case: Case) -> np.ndarray:
         trajectory, paths = simulate(case), self.samples.paths
