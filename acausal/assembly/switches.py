@@ -68,7 +68,7 @@ class Switched:
 def hold_switches(
     flat: Flat, values: Sequence[float], expressions: Mapping[str, SX], smooth: bool, kinks: bool = False
 ) -> Switched:
-    """`expressions` replace those of inputs. A `smooth` model holds nothing, and one with `kinks` every corner too."""
+    """`expressions` replace those of inputs. `smooth` holds nothing, and `kinks` every corner too."""
     return _Holder(flat, values, smooth, kinks).run(expressions)
 
 
