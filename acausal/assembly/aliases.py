@@ -1,5 +1,7 @@
 """Merges unknowns that are equal or opposite, such as the speeds of connected ports."""
 
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import casadi
@@ -7,7 +9,7 @@ from casadi import SX
 
 from acausal.assembly.flat import Equation, Unknown
 from acausal.assembly.graphs import Sets
-from acausal.language.expressions import column, entries, negate, replace
+from acausal.language.expressions import column, dependencies, entries, negate, replace
 
 _RANK = {"variable": 0, "port": 1, "input": 2, "helper": 3}
 
@@ -21,12 +23,28 @@ class Merged:
     removed: SX
     aliases: SX
 
+    @functools.cached_property
+    def orders(self) -> list[dict[int, int]]:
+        return orders(self.unknowns, self.equations)
+
+
+def orders(unknowns: Sequence[Unknown], equations: Sequence[Equation]) -> list[dict[int, int]]:
+    """For each equation, its unknowns and the highest derivative in which each appears."""
+    places = [(i, order) for i, unknown in enumerate(unknowns) for order in range(len(unknown.chain))]
+    symbols = column(symbol for unknown in unknowns for symbol in unknown.chain)
+    rows = dependencies(column(e.residual for e in equations), symbols)
+    return [dict(places[k] for k in row) for row in rows]
+
 
 def merge_aliases(unknowns: tuple[Unknown, ...], equations: tuple[Equation, ...]) -> Merged:
     index = {unknown.chain[0].element_hash(): i for i, unknown in enumerate(unknowns)}
     sets, kept = Sets[int](), []
     for equation in equations:
-        terms = _signed_terms(equation.residual, index)
+        if equation.alias:
+            a, b, sign = equation.alias
+            terms: list | None = [(index[a.element_hash()], 1), (index[b.element_hash()], -sign)]
+        else:
+            terms = _signed_terms(equation.residual, index)
         if not (
             terms and len(terms) == 2 and sets.join(terms[0][0], terms[1][0], -terms[0][1] * terms[1][1])
         ):

@@ -16,6 +16,7 @@ from acausal.language.origin import Origin, join
 from acausal.language.ports import Port
 from acausal.language.system import Connection, System, check_kinds
 
+_ZERO = SX(0)
 Side = tuple[str, bool]  # A port's path, and whether it is seen from inside its own system.
 
 
@@ -56,14 +57,18 @@ def wire(parts: Mapping[str, Component]) -> Wiring:
     for sides in members.values():
         first, origin = ports[sides[0]]
         for name in first.potentials():
-            for side in sides[1:]:
-                residual = subtract(getattr(ports[side][0], name), getattr(first, name))
-                wiring.equations.append(Equation(residual, ports[side][1], "connection"))
+            shared, *others = (getattr(ports[side][0], name) for side in sides)
+            for side, other in zip(sides[1:], others, strict=True):
+                alias = other, shared, 1
+                wiring.equations.append(
+                    Equation(subtract(other, shared), ports[side][1], "connection", alias=alias)
+                )
         for name in first.flows():
-            total = SX(0)
-            for side in sides:
-                total = (subtract if side[1] else add)(total, getattr(ports[side][0], name))
-            wiring.equations.append(Equation(total, origin, "connection"))
+            flows, total = [getattr(ports[side][0], name) for side in sides], _ZERO
+            for side, flow in zip(sides, flows, strict=True):
+                total = (subtract if side[1] else add)(total, flow)
+            pair = (flows[0], flows[1], -1 if sides[0][1] == sides[1][1] else 1) if len(sides) == 2 else None
+            wiring.equations.append(Equation(total, origin, "connection", alias=pair))
     return wiring
 
 

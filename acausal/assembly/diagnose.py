@@ -3,20 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from acausal.assembly.aliases import Merged
+from acausal.assembly.aliases import Merged, orders
 from acausal.assembly.flat import Equation, Flat, Unknown
 from acausal.assembly.graphs import Decomposition, decompose
 from acausal.assembly.switches import Switched
 from acausal.errors import ModelError, listing
-from acausal.language.expressions import column, dependencies
-
-
-def orders(unknowns: Sequence[Unknown], equations: Sequence[Equation]) -> list[dict[int, int]]:
-    """For each equation, its unknowns and the highest derivative in which each appears."""
-    places = [(i, order) for i, unknown in enumerate(unknowns) for order in range(len(unknown.chain))]
-    symbols = column(symbol for unknown in unknowns for symbol in unknown.chain)
-    rows = dependencies(column(e.residual for e in equations), symbols)
-    return [dict(places[k] for k in row) for row in rows]
 
 
 def origins(equations: Iterable[Equation]) -> str:
@@ -29,7 +20,7 @@ def origins(equations: Iterable[Equation]) -> str:
 
 
 def check_balance(flat: Flat, switched: Switched, merged: Merged, frozen: Sequence[str]) -> None:
-    if _decomposed(merged.unknowns, merged.equations).regular:
+    if decompose([list(row) for row in merged.orders], len(merged.unknowns)).regular:
         return
     unknowns, equations = switched.unknowns, switched.equations
     parts = _decomposed(unknowns, equations)

@@ -34,6 +34,7 @@ class Equation(NamedTuple):
     origin: Origin
     kind: Literal["own", "helper", "input", "connection"] = "own"
     switches: bool = True
+    alias: tuple[SX, SX, int] | None = None  # a, b and the sign, where it is known to say a = sign * b.
 
 
 class Constant(NamedTuple):

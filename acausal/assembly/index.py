@@ -12,7 +12,7 @@ import numpy as np
 from casadi import SX
 
 from acausal.assembly.aliases import Merged
-from acausal.assembly.diagnose import orders, origins
+from acausal.assembly.diagnose import origins
 from acausal.assembly.elimination import Singular, coefficients, eliminate
 from acausal.assembly.flat import Equation, Flat, Unknown
 from acausal.assembly.graphs import decompose
@@ -51,7 +51,7 @@ def derivative_path(path: str, order: int) -> str:
 
 
 def reduce_index(flat: Flat, merged: Merged, values: np.ndarray) -> Reduced:
-    counts, highest = _differentiations(orders(merged.unknowns, merged.equations), len(merged.unknowns))
+    counts, highest = _differentiations(merged.orders, len(merged.unknowns))
     variables = []
     for unknown, order in zip(merged.unknowns, highest, strict=True):
         chain = list(unknown.chain)

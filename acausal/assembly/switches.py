@@ -5,6 +5,7 @@ account for the switching time. A comparison is held if its equation jumps there
 condition, or if it follows time. So are the edges of a patch, and the cell of a table.
 """
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -37,6 +38,7 @@ _JUMPS = {casadi.OP_LT, casadi.OP_LE, casadi.OP_SIGN, casadi.OP_COPYSIGN, casadi
 _KINKS = {casadi.OP_FABS, casadi.OP_FMIN, casadi.OP_FMAX}
 _PEAKS = {casadi.OP_TANH, casadi.OP_ERF, casadi.OP_ATAN, casadi.OP_SQ, casadi.OP_POW, casadi.OP_CONSTPOW}
 _PEAKS |= {casadi.OP_EXP, casadi.OP_EXPM1, casadi.OP_COSH, casadi.OP_SINH}
+_BULK = 16
 
 
 class Switch(NamedTuple):
@@ -80,8 +82,6 @@ class _Holder:
         self.peaks: list[SX] = []
         self.typical = {c.symbol.element_hash(): v for c, v in zip(flat.constants, values, strict=True)}
         self.whole = {mode.symbol.element_hash() for mode in flat.modes}
-        self.given = {s.value.element_hash() for s in flat.signals}
-        self.timed = {flat.time.element_hash()}
         self.held: dict[int, tuple[SX, SX]] = {}
         self.verdicts: dict[tuple, list[bool]] = {}
 
@@ -94,22 +94,16 @@ class _Holder:
             elif s.expression is not None and s.uses is not None:
                 value += casadi.if_else(s.uses, s.expression, 0)
             equations.append(Equation(subtract(s.variable, value), s.origin, "input"))
-        used = operations(column(e.residual for e in equations if e.kind != "connection"))
-        if casadi.OP_CALL in used:
-            equations = [e._replace(residual=self._with_lookups(e.residual, e.origin)) for e in equations]
-        if not self.smooth and (self.lookups or self.events or used & (_JUMPS | _KINKS | _PEAKS)):
-            self._follow_time(equations)
-            equations = [
-                e._replace(residual=self._held(e.residual, e.origin))
-                if e.switches and e.kind != "connection"
-                else e
-                for e in equations
-            ]
-        if casadi.OP_IF_ELSE_ZERO in used:
-            equations = [
-                e if e.kind == "connection" else e._replace(residual=with_safe_branches(e.residual))
-                for e in equations
-            ]
+        special = _special(equations)
+        for i in special:
+            equations[i] = equations[i]._replace(
+                residual=self._with_lookups(equations[i].residual, equations[i].origin)
+            )
+        self.before_holding = list(equations)
+        for i in special:
+            equation = equations[i]
+            held = self._held(equation.residual, equation.origin) if equation.switches else equation.residual
+            equations[i] = equation._replace(residual=with_safe_branches(held))
         equations += [self._table_equation(lookup) for lookup in self.lookups]
         events = [e._replace(condition=self._held(e.condition, e.origin, every=True)) for e in self.events]
         return Switched(
@@ -118,6 +112,8 @@ class _Holder:
 
     def _with_lookups(self, expression: SX, origin: Origin) -> SX:
         """Turn tables that were called outside equations into lookups."""
+        if not (self.flat.tables or called_tables):
+            return expression
 
         def visit(node: SX, arguments: Sequence[SX]) -> SX | None:
             name = node.dep(0).which_function().name() if node.is_output() else ""
@@ -131,8 +127,10 @@ class _Holder:
 
         return rewrite(expression, visit)
 
-    def _follow_time(self, equations: Sequence[Equation]) -> None:
-        """Find the unknowns that are functions of time and parameters alone."""
+    @functools.cached_property
+    def timed(self) -> set[int]:
+        """Time, and the unknowns that are functions of it and of parameters alone."""
+        equations, timed = self.before_holding, {self.flat.time.element_hash()}
         symbols = [self.flat.time, *(s for u in self.unknowns for s in u.chain)]
         symbols += [f.force for f in self.flat.frictions]
         residuals = [e.residual for e in equations] + [sum(x.arguments, x.result) for x in self.lookups]
@@ -148,9 +146,10 @@ class _Holder:
                 row.discard(position)
                 if len(row) == 1:
                     key = symbols[min(row)].element_hash()
-                    if key in plain and key not in self.timed:
-                        self.timed.add(key)
+                    if key in plain and key not in timed:
+                        timed.add(key)
                         known.append(min(row))
+        return timed
 
     def _varies(self, node: SX) -> Literal["not", "with time", "freely"]:
         keys = {s.element_hash() for s in symbols_in(node)}
@@ -292,6 +291,17 @@ class _Holder:
             message = f"{name} covers {axis[0]:g} to {axis[-1]:g}, and is left at"
             self.events.append(requirement(inside, message, origin, shown=x))
         return Equation(subtract(lookup.result, value), origin, "helper")
+
+
+def _special(equations: Sequence[Equation], start: int = 0) -> list[int]:
+    """The positions of the equations that may need work here. Most are plain, and are passed over in bulk."""
+    written = column(e.residual for e in equations if e.kind != "connection")
+    if not operations(written) & {casadi.OP_CALL, casadi.OP_IF_ELSE_ZERO, *_JUMPS, *_KINKS, *_PEAKS}:
+        return []
+    if len(equations) <= _BULK:
+        return [start + k for k, e in enumerate(equations) if e.kind != "connection"]
+    size = max(_BULK, len(equations) // _BULK)
+    return [i for k in range(0, len(equations), size) for i in _special(equations[k : k + size], start + k)]
 
 
 def _factors(argument: SX) -> list[SX]:

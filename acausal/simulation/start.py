@@ -41,7 +41,7 @@ class StartProblem:
         settable = [*range(len(dae.states)), *range(hybrid.size)[hybrid.modes]]
         places = {y[i].element_hash(): i for i in settable}
         guesses = {symbol.element_hash(): guess for _, symbol, guess in dae.integrated}
-        initial = [SX(guesses.get(symbol.element_hash(), 0.0)) for symbol in y]
+        initial = entries(SX(np.array([guesses.get(symbol.element_hash(), 0.0) for symbol in y])))
         initial[hybrid.modes] = [SX(mode.initial) for mode in dae.flat.modes]
 
         # A value on a state itself is simply assigned.

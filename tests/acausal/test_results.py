@@ -43,7 +43,7 @@ def test_reading(coast):
 
 def test_tables(coast, tmp_path):
     coast.to_csv(tmp_path / "run.csv")
-    frame = pd.read_csv(tmp_path / "run.csv", index_col="time", float_precision="round_trip")
+    frame = pd.read_csv(tmp_path / "run.csv", dtype=str).map(float).set_index("time")
     pd.testing.assert_frame_equal(frame, coast.to_dataframe(), check_exact=True)
     with pytest.raises(ModelError):
         coast.to_csv(tmp_path / "run.csv", ["nothing"])

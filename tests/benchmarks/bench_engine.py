@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 
 import numpy as np
 
@@ -12,27 +13,30 @@ from tests.benchmarks import openmodelica
 from tests.benchmarks.models import CASES, reference
 from tests.benchmarks.timing import median_seconds, print_table
 
-TOLERANCES = 1e-4, 5e-5, 2e-5, 1e-5, 5e-6, 1e-6, 1e-7, 1e-8
+TOLERANCES = 1e-4, 5e-5, 3e-5, 2e-5, 1e-5, 5e-6, 1e-6, 1e-7, 1e-8
 FIRST_RESULT = """
 import resource, sys
 from acausal import assemble
 from tests.benchmarks.models import CASES
 case = CASES[sys.argv[1]]
 assemble(case.system()).simulate(case.times, tolerance=float(sys.argv[2]))[next(iter(case.columns.values()))]
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, flush=True)
 """
 
 
 def first_result(name, tolerance):
-    """Seconds and peak megabytes of a new process with an empty cache."""
-    peaks = []
+    """Seconds and peak megabytes of a new process with an empty native cache, and bytecode as pip leaves it."""
 
-    def run():
+    def once():
         with tempfile.TemporaryDirectory() as cache:
             command = [sys.executable, "-c", FIRST_RESULT, name, str(tolerance)]
-            peaks.append(int(subprocess.check_output(command, env={**os.environ, "ACAUSAL_CACHE": cache})))
+            settings = {**os.environ, "ACAUSAL_CACHE": cache, "PYTHONDONTWRITEBYTECODE": ""}
+            began = time.perf_counter()
+            with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE) as process:
+                megabytes = int(process.stdout.readline())
+                return time.perf_counter() - began, megabytes
 
-    return median_seconds(run, repeats=3), max(peaks)
+    return sorted(once() for _ in range(3))[1]
 
 
 def rerun(model, case, tolerance):

@@ -52,4 +52,5 @@ def _solver_seconds(log):
     def seconds(label):
         return float(re.search(rf"([\d.e+-]+)s \[[ \d.]+%\] {label}", log)[1])
 
-    return seconds("total") - seconds("pre-initialization") - seconds("creating output-file")
+    # All of its timers but those of start-up and of the output file.
+    return sum(map(seconds, ("initialization", "steps", "event-handling", "overhead", "simulation")))
