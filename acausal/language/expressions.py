@@ -34,7 +34,9 @@ def negate(a: SX) -> SX:
 def column(items: Iterable[Expression]) -> SX:
     """A dense column, also when there are no items."""
     entries = list(items)
-    return casadi.densify(SX(casadi.vcat(entries))) if entries else SX(0, 1)
+    joined = casadi.vcat(entries) if entries else SX(0, 1)
+    joined = joined if isinstance(joined, SX) else SX(joined)
+    return joined if joined.is_dense() else casadi.densify(joined)
 
 
 def entries(vector: SX) -> list[SX]:

@@ -112,6 +112,16 @@ class Hybrid:
             return first
         return column([first, first[rows] - length * casadi.fmax(self.margin_rates[rows], 0)])
 
+    def undisturbed(self) -> SX:
+        """Whether every mode clearly still holds, so that a jump of an input needs no transition."""
+        dae = self.dae
+        conditions = self._resolved([event.condition for event in dae.events])
+        if dae.w.numel() and conditions.numel() and casadi.depends_on(conditions, column([dae.w, dae.z])):
+            return SX(0)
+        pairs = zip(dae.contacts, entries(self.speeds), strict=True)
+        still = [casadi.logic_or(c.friction.mode, casadi.fabs(v) < REST_SPEED) for c, v in pairs]
+        return casadi.logic_all(column([1, *(margin > 1e-4 for margin in entries(self.margins)), *still]))
+
     def followed(self) -> SX:
         """Integrands that make the solver's steps follow what the indicators watch, though no state moves."""
         loads, prescribed = [], []

@@ -68,7 +68,8 @@ class Problem:
         if hybrid.has_events:
             running = casadi.logic_not(hybrid.y[hybrid.status])
             requested = casadi.if_else(u[SETTLE], u[INDEX] + 0.5 - tau, 1)
-            zero = casadi.if_else(running, column([hybrid.indicators(u[LENGTH]), requested]), 1)
+            needed = casadi.if_else(hybrid.undisturbed(), 1, requested)
+            zero = casadi.if_else(running, column([hybrid.indicators(u[LENGTH]), needed]), 1)
             timing = column([_timing(hybrid, tau, u[LENGTH]), requested])
             followed = hybrid.followed()
         pace = u[LENGTH] * running

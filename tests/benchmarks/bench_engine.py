@@ -25,7 +25,7 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, flush=True)
 
 
 def first_result(name, tolerance):
-    """Seconds and peak megabytes of a new process with an empty native cache, and bytecode as pip leaves it."""
+    """Seconds and peak megabytes of a new process, with bytecode but an empty native cache."""
 
     def once():
         with tempfile.TemporaryDirectory() as cache:
