@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import casadi
 from casadi import SX
 
-from acausal.language.expressions import operands, rebuilt, rewrite
+from acausal.language.expressions import operands, operations, rebuilt, rewrite
 
 # For each operation that can be singular: which operand decides that, and a harmless value for it.
 _HARMLESS = {
@@ -20,6 +20,9 @@ _HARMLESS = {
 
 
 def with_safe_branches(expression: SX) -> SX:
+    used = operations(expression)
+    if casadi.OP_IF_ELSE_ZERO not in used or used.isdisjoint(_HARMLESS):
+        return expression
     always = _unconditional(expression)
     shared: set[int] = set()
 

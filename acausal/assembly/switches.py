@@ -295,12 +295,13 @@ class _Holder:
 
 def _special(equations: Sequence[Equation], start: int = 0) -> list[int]:
     """The positions of the equations that may need work here. Most are plain, and are passed over in bulk."""
-    written = column(e.residual for e in equations if e.kind != "connection")
-    if not operations(written) & {casadi.OP_CALL, casadi.OP_IF_ELSE_ZERO, *_JUMPS, *_KINKS, *_PEAKS}:
+    written = [e.residual for e in equations if e.kind != "connection"]
+    wanted = {casadi.OP_CALL, casadi.OP_IF_ELSE_ZERO, *_JUMPS, *_KINKS, *_PEAKS}
+    if not written or not operations(written[0] if len(written) == 1 else column(written)) & wanted:
         return []
-    if len(equations) <= _BULK:
-        return [start + k for k, e in enumerate(equations) if e.kind != "connection"]
-    size = max(_BULK, len(equations) // _BULK)
+    if len(equations) == 1:
+        return [start]
+    size = max(1, len(equations) // _BULK)
     return [i for k in range(0, len(equations), size) for i in _special(equations[k : k + size], start + k)]
 
 

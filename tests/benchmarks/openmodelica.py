@@ -40,7 +40,7 @@ def measure(name):
         first = median_seconds(lambda: run("omc", "run.mos"), repeats=1 if name == "Chain1000" else 3)
         command = f"./Bench.{name}", "-s=gbode", f"-override={case.change[1]}={case.change[2]}"
         again = median_seconds(lambda: run(*command), repeats=9)
-        solver = statistics.median(_solver_seconds(run(*command, "-lv=LOG_STATS")) for _ in range(3))
+        solver = statistics.median(_solver_seconds(run(*command, "-lv=LOG_STATS")) for _ in range(9))
         run(*command[:2], "-outputFormat=csv", "-r=result.csv")
         column, path = next(iter(case.columns.items()))
         table = pd.read_csv(Path(folder, "result.csv"), usecols=["time", column])
@@ -50,7 +50,6 @@ def measure(name):
 
 def _solver_seconds(log):
     def seconds(label):
-        return float(re.search(rf"([\d.e+-]+)s \[[ \d.]+%\] {label}", log)[1])
+        return float(re.search(rf"([\d.e+-]+)s \[[^]]*\] {label}", log)[1])
 
-    # All of its timers but those of start-up and of the output file.
-    return sum(map(seconds, ("initialization", "steps", "event-handling", "overhead", "simulation")))
+    return seconds("total") - seconds("pre-initialization") - seconds("creating output-file")
