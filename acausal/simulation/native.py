@@ -27,7 +27,7 @@ from acausal.simulation.source import tuned
 _FLAGS = [
     "-shared",
     "-fPIC",
-    "-O1",
+    "-O2",
     "-fvisibility=hidden",
     "-DGCC_HASCLASSVISIBILITY",
     "-ffp-contract=off",
@@ -64,12 +64,12 @@ class Build:
     @property
     def seconds(self) -> float:
         """A rough estimate of the time to compile."""
-        return 0.3 + len(self._source) / 4e5
+        return 0.3 + len(self._source) / 2e5
 
     def start(self) -> None:
         with building:
             if not (self.loaded or self.failure or self._thread and self._thread.is_alive()):
-                self._thread = threading.Thread(target=self._compile, args=[tuned(self._source)], daemon=True)
+                self._thread = threading.Thread(target=self._compile, daemon=True)
                 self._thread.start()
 
     def wait(self) -> None:
@@ -80,11 +80,11 @@ class Build:
     def _load(self, library: Path) -> None:
         self.loaded = [casadi.external(function.name(), str(library)) for function in self.functions]
 
-    def _compile(self, code: str) -> None:
+    def _compile(self) -> None:
         try:
             with tempfile.TemporaryDirectory(prefix="acausal-", ignore_cleanup_errors=True) as folder:
                 source, library = Path(folder, "native.c"), Path(folder, f"{self._key}.so")
-                source.write_text(code)
+                source.write_text(tuned(self._source))
                 if failure := compile_library([source], library):
                     self.failure = failure
                     return
@@ -131,7 +131,7 @@ class Accelerated:
                 raise SimulationError(
                     f"native=True, but {self._build.failure}. Leave native out to run interpreted."
                 )
-        elif at_stake > 0.25 * self._build.seconds:
+        elif at_stake > 0.15 * self._build.seconds:
             self._build.start()
         return self._build.loaded
 

@@ -5,8 +5,6 @@ import re
 import casadi
 from casadi import SX
 
-from acausal.simulation.simulator import building
-
 _PIECE = 400
 _MAX_UNROLLED = 600
 _GENERAL = "casadi_qr(rp->sp_iter,", "casadi_qr_solve(v, nrhs, tr, rp->sp_iter_v,"
@@ -83,18 +81,16 @@ def unroll_factorisation(source: str) -> str:
     pattern, v_pattern, r_pattern = map(casadi.Sparsity.compressed, arrays[:3])
     if v_pattern.nnz() + r_pattern.nnz() > _MAX_UNROLLED or not all(map(source.count, _GENERAL)):
         return source
-    with building:
-        matrix, right = SX.sym("a", pattern), SX.sym("b", pattern.size1())
-        v, r, beta, rows, columns = casadi.qr_sparse(matrix, True)
-        if [v.sparsity(), r.sparsity(), list(rows), list(columns)] != [v_pattern, r_pattern, *arrays[3:]]:
-            return source
-        factors = [SX.sym("v", v.sparsity()), SX.sym("r", r.sparsity()), SX.sym("beta", beta.numel())]
-        solutions = [
-            casadi.qr_solve(right, factors[0], factors[1], factors[2], rows, columns, tr)
-            for tr in (False, True)
-        ]
-        code = _as_c("unrolled_qr", [matrix], [v, r, beta])
-        code += "".join(_as_c(f"unrolled_solve{k}", [right, *factors], [x]) for k, x in enumerate(solutions))
+    matrix, right = SX.sym("a", pattern), SX.sym("b", pattern.size1())
+    v, r, beta, rows, columns = casadi.qr_sparse(matrix, True)
+    if [v.sparsity(), r.sparsity(), list(rows), list(columns)] != [v_pattern, r_pattern, *arrays[3:]]:
+        return source
+    factors = [SX.sym("v", v.sparsity()), SX.sym("r", r.sparsity()), SX.sym("beta", beta.numel())]
+    solutions = [
+        casadi.qr_solve(right, factors[0], factors[1], factors[2], rows, columns, tr) for tr in (False, True)
+    ]
+    code = _as_c("unrolled_qr", [matrix], [v, r, beta])
+    code += "".join(_as_c(f"unrolled_solve{k}", [right, *factors], [x]) for k, x in enumerate(solutions))
     factorise = """{
     const casadi_real* arg[] = {r->iter};
     casadi_real* res[] = {r->iter_v, r->iter_r, r->iter_beta};
