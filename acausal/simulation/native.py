@@ -34,6 +34,7 @@ _FLAGS = [
     "-fno-math-errno",
     "-w",
 ]
+_LONG_SOURCE = 600_000  # Characters. Past this, the last tenth of speed costs many seconds of compiling.
 _running: set[subprocess.Popen] = set()
 
 
@@ -85,7 +86,8 @@ class Build:
             with tempfile.TemporaryDirectory(prefix="acausal-", ignore_cleanup_errors=True) as folder:
                 source, library = Path(folder, "native.c"), Path(folder, f"{self._key}.so")
                 source.write_text(tuned(self._source))
-                if failure := compile_library([source], library):
+                options = ["-O1"] if len(self._source) > _LONG_SOURCE else []
+                if failure := compile_library([source], library, *options):
                     self.failure = failure
                     return
                 self._load(library)

@@ -38,6 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     try:
         return options.run(options) or 0
+    except BrokenPipeError:  # The reader, such as `head`, has what it wants.
+        return 0
     except (AcausalError, OSError) as error:
         print(f"acausal: {error}", file=sys.stderr)
         return 1

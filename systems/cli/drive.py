@@ -74,6 +74,8 @@ def run(options: argparse.Namespace) -> None:
 def _driven(car: Car, cycle: Cycle) -> Drive:
     """In native code where that pays and the compiler works."""
     if car.level == "detailed" and cycle.duration > 200 and compiler():
+        if sys.stderr.isatty():
+            print("The first run of a new kind of car compiles it, which takes a while.", file=sys.stderr)
         try:
             return drive(car, cycle, native=True)
         except SimulationError as error:
