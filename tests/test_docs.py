@@ -11,6 +11,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+from acausal.simulation.native import compiler
 from systems.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -20,6 +21,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    if page.name == "export.md" and not compiler():
+        pytest.skip("no C compiler")
     monkeypatch.chdir(tmp_path)
     text, namespace = page.read_text(encoding="utf-8"), {"__name__": "example"}
     for block in BLOCK.finditer(text):
