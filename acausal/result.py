@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from acausal.errors import ModelError, near_matches
+from acausal.errors import ModelError
 from acausal.export.parquet import write_record
 from acausal.export.record import Record, record_run
 from acausal.files import replacing
 from acausal.language.units import convert
 from acausal.simulation import outputs
+from acausal.simulation.case import require_varied
 from acausal.simulation.energy import audit
 from acausal.simulation.events import Event, list_events
 from acausal.simulation.gradient import gradient
@@ -110,11 +111,7 @@ class Result:
     def derivative(self, path: str, parameter: str) -> np.ndarray:
         """The derivative of a quantity by one of the run's `sensitivities`, at each time."""
         varied = self._case.varied
-        if parameter not in varied:
-            hint = near_matches(parameter, varied)
-            raise ModelError(
-                f"The run has no derivatives by {parameter!r}. List it in sensitivities=[...].{hint}"
-            )
+        require_varied(parameter, varied)
         found = outputs.derivatives(
             self._trajectory, path, lambda: self._dae.expressions([path]), varied.index(parameter)
         )

@@ -109,14 +109,19 @@ class Dae:
         if not self.invariants:
             return ode
         drift = self.resolve(column(e.residual for e in self.invariants))
-        gradient = casadi.jacobian(drift, self.x)
-        if self.loops and casadi.depends_on(drift, self.z):
-            response = casadi.solve(casadi.jacobian(self.alg, self.z), casadi.jacobian(self.alg, self.x))
-            gradient -= casadi.jacobian(drift, self.z) @ response
+        gradient = self.by_states(drift)
         moved = sorted(set(gradient.sparsity().get_col()))
         pace = casadi.sqrt((casadi.sumsqr(ode[moved]) + 1e-12) / (casadi.sumsqr(self.x[moved]) + 1e-4))
         multipliers = casadi.ldl_solve(drift, *casadi.ldl(gradient @ gradient.T, True))
         return casadi.densify(ode - pace * (gradient.T @ multipliers))
+
+    def by_states(self, expressions: SX) -> SX:
+        """The Jacobian of resolved expressions in the states, with the loop unknowns following."""
+        jacobian = casadi.jacobian(expressions, self.x)
+        if self.loops and casadi.depends_on(expressions, self.z):
+            response = casadi.solve(casadi.jacobian(self.alg, self.z), casadi.jacobian(self.alg, self.x))
+            jacobian -= casadi.jacobian(expressions, self.z) @ response
+        return jacobian
 
     def rate(self, expressions: SX) -> SX:
         """The time derivative of resolved expressions."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 import numbers
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -252,6 +252,15 @@ def with_corners(make: Callable[..., Case], job: Callable[[Case], _Outcome]) -> 
         if plain.simulator is case.simulator:
             raise
     return job(plain)
+
+
+def require_varied(parameter: str, varied: Collection[str]) -> None:
+    """Refuse to read a derivative that a run did not compute."""
+    if parameter not in varied:
+        hint = near_matches(parameter, varied)
+        raise ModelError(
+            f"The run has no derivatives by {parameter!r}. List it in sensitivities=[...].{hint}"
+        )
 
 
 def _start_value(simulator: Simulator, path: str, value: Any, from_run: bool) -> float | None:

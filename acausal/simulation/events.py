@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from acausal.errors import ModelError, near_matches
+from acausal.simulation.case import require_varied
 from acausal.simulation.march import Marcher, Node, Stalled
 from acausal.simulation.plan import Plan
 from acausal.simulation.run import Passage, Trajectory
@@ -32,11 +32,7 @@ class Event:
 
     def derivative(self, parameter: str) -> float:
         """The derivative of the event's time by one of the run's `sensitivities`."""
-        if parameter not in self.derivatives:
-            hint = near_matches(parameter, self.derivatives)
-            raise ModelError(
-                f"The run has no derivatives by {parameter!r}. List it in sensitivities=[...].{hint}"
-            )
+        require_varied(parameter, self.derivatives)
         return self.derivatives[parameter]
 
     def __repr__(self) -> str:

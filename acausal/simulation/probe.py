@@ -41,7 +41,9 @@ def has_resting_modes(case: Case, legs: Sequence[Leg], y: np.ndarray, z: np.ndar
     rows = np.unique(
         np.r_[0, min(1, len(y) - 1), np.linspace(0, len(y) - 1, 0 if stiff else _SAMPLES)].astype(int)
     )
-    function = simulator.kept("modes", lambda: simulator.hybrid.function("modes", [_jacobian(dae), dae.ode]))
+    function = simulator.kept(
+        "modes", lambda: simulator.hybrid.function("modes", [dae.by_states(dae.ode), dae.ode])
+    )
     times, y = case.times[rows], y[rows, 0]
     point = times[:, None], y, z[rows, 0], case.choice.values, case.signals.at(times - case.origin)
     transposed, rates = (np.where(np.isfinite(a), a, 0) for a in evaluate_rows(function, *point))
@@ -74,14 +76,6 @@ def probed(case: Case, paths: Sequence[str]) -> Case:
     nudged = tuple((k, values[k] == 0) for k in np.flatnonzero((moved != 0) & np.isfinite(values)).tolist())
     variant = simulator.kept(("probed", nudged), lambda: Simulator(_with_probe(simulator.dae, nudged)))
     return dataclasses.replace(case, simulator=variant, unprobed=simulator)
-
-
-def _jacobian(dae: Dae) -> SX:
-    jacobian = casadi.jacobian(dae.ode, dae.x)
-    if dae.loops:
-        response = casadi.solve(casadi.jacobian(dae.alg, dae.z), casadi.jacobian(dae.alg, dae.x))
-        jacobian -= casadi.jacobian(dae.ode, dae.z) @ response
-    return jacobian
 
 
 def _with_probe(dae: Dae, nudged: Sequence[tuple[int, bool]]) -> Dae:
