@@ -90,8 +90,8 @@ class Build:
                 if failure := compile_library([source], library, *options):
                     self.failure = failure
                     return
+                cache.store(self._key, library)  # first, as the process may end with its first native run
                 self._load(library)
-                cache.store(self._key, library)
         except (OSError, RuntimeError) as error:
             self.failure = f"the compiled code could not be built or loaded: {error}"
 

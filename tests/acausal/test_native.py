@@ -114,7 +114,11 @@ def test_processes_and_threads_build_at_once(folder):
     assert [process.communicate() for process in processes] == [("2.0\n", "")] * 2
 
 
-def test_repeated_runs_turn_native_by_themselves(folder):
+def test_repeated_runs_turn_native_by_themselves(folder, monkeypatch):
+    store = cache.store
+    monkeypatch.setattr(
+        cache, "store", lambda *arguments: (clock.sleep(0.2), store(*arguments))
+    )  # a slow disk
     model, deadline = pushed(), clock.monotonic() + 120
     while not model.simulate(2).native:
         assert clock.monotonic() < deadline
