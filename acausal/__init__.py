@@ -3,11 +3,9 @@
 from acausal.analysis.control import ClosedLoop, OptimalControl, Phase, PredictiveController, Solution
 from acausal.analysis.explore import explore
 from acausal.analysis.fitting import Fit, Run, fit
-from acausal.analysis.linear import LinearModel, linearize
-from acausal.analysis.linear_point import OperatingPoint, steady_state
+from acausal.analysis.linear import LinearModel, OperatingPoint, linearize, steady_state
 from acausal.analysis.ranking import Ranking, rank
-from acausal.analysis.sweep import Sweep, sweep
-from acausal.analysis.sweep_cases import grid_cases, random_cases
+from acausal.analysis.sweeps import Sweep, grid_cases, random_cases, sweep
 from acausal.errors import (
     AcausalError,
     DataError,

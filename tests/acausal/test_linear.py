@@ -6,8 +6,7 @@ import pytest
 from scipy import signal
 
 from acausal import Input, ModelError, Parameter, Table, Variable, assemble, der
-from acausal.analysis.linear import linearize
-from acausal.analysis.linear_point import steady_state
+from acausal.analysis.linear import linearize, steady_state
 from components.vehicle import SuspendedBody
 from tests.acausal.parts import Coaster, G, Pad, Rotor, Speed, Spring, Torque, component, rig
 

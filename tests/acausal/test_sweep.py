@@ -20,9 +20,7 @@ from acausal import (
     require,
     stop_when,
 )
-from acausal.analysis import sweep_workers
-from acausal.analysis.sweep import sweep
-from acausal.analysis.sweep_cases import grid_cases, random_cases
+from acausal.analysis.sweeps import grid_cases, random_cases, sweep, workers
 
 TIMES = np.linspace(0, 2, 21)
 
@@ -46,7 +44,7 @@ def tank():
 
 @pytest.fixture
 def eager_pool(monkeypatch):
-    monkeypatch.setattr(sweep_workers, "_WORTH_A_POOL", 0)
+    monkeypatch.setattr(workers, "_WORTH_A_POOL", 0)
 
 
 def test_a_grid_over_a_parameter_and_a_start_value_matches_the_closed_form(tank):
