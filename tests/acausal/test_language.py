@@ -242,9 +242,10 @@ def test_series_errors():
         Series([0, 1], [0, 0, 0])
 
 
-def test_slow_libraries_load_only_on_use():
+def test_slow_modules_load_only_on_use():
     script = (
-        "import sys, acausal, components, systems; from tests.acausal.parts import Coaster;"
+        "import sys, acausal, components; assert 'acausal.analysis' not in sys.modules;"
+        "import systems; from tests.acausal.parts import Coaster;"
         "acausal.assemble(Coaster()).simulate(9, start={'body.speed': 1})['body.position'];"
         "print([m for m in ('matplotlib', 'pandas', 'pint', 'scipy') if m in sys.modules])"
     )
@@ -252,6 +253,12 @@ def test_slow_libraries_load_only_on_use():
         [sys.executable, "-c", script], capture_output=True, text=True, cwd=Path(__file__).parents[2]
     )
     assert (done.stdout, done.stderr) == ("[]\n", "")
+
+
+def test_every_public_name_is_there():
+    assert set(acausal.__all__) <= set(dir(acausal))
+    assert all(getattr(acausal, name) is not None for name in acausal.__all__)
+    assert not hasattr(acausal, "simulate")
 
 
 LAYERS = [
