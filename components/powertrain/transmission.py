@@ -1,6 +1,6 @@
 """From the motor or engine to the axles: gears, their choice, and the split between the axles."""
 
-from casadi import fabs, fmax, fmin, logic_and, logic_or
+from casadi import fabs, fmax, fmin, if_else, logic_or
 
 from acausal import (
     Component,
@@ -119,6 +119,8 @@ class ShiftSchedule(Component):
     load = Input(description="Power asked for, as a share of the engine's most")
     gear = Mode(1, description="The gear, from 1")
     waiting = Variable(unit="s", description="Time until it may shift again, if positive")
+    up_margin = Variable(description="Positive when a shift up is due")
+    down_margin = Variable(description="Positive when a shift down is due")
 
     def highest(self, least: Expression, most: Expression) -> Expression:
         """The highest gear that turns at `least`, or whose lower neighbour would turn over `most`."""
@@ -132,14 +134,16 @@ class ShiftSchedule(Component):
         least = self.low_speed + (self.high_speed - self.low_speed) * ramp(self.load, 0, 1)
         up, down = (least * (1 + self.hysteresis), self.max_speed), (least, 0.9 * self.max_speed)
         lower, own, higher = (ratio_of(self.ratios, gear + step) * self.speed for step in (-1, 0, 1))
-        too_low = logic_and(gear != count, fmax(higher - up[0], own - up[1]) > 0)
-        too_high = logic_and(gear != 1, fmin(down[0] - own, down[1] - lower) > 0)
-        ready = self.waiting <= 0
+        # Each shift has one margin, so that its parts cause no events of their own.
+        ready = -self.waiting / self.hold_time
+        too_low = if_else(gear == count, -1, fmax(higher - up[0], own - up[1]) / self.low_speed)
+        too_high = if_else(gear == 1, -1, fmin(down[0] - own, down[1] - lower) / self.low_speed)
         yield der(self.waiting) == -1
-        for name, due, chosen in (
-            ("upshift", too_low, fmax(self.highest(*up), gear + 1)),
-            ("downshift", too_high, fmin(self.highest(*down), gear - 1)),
+        for name, margin, urge, chosen in (
+            ("upshift", self.up_margin, too_low, fmax(self.highest(*up), gear + 1)),
+            ("downshift", self.down_margin, too_high, fmin(self.highest(*down), gear - 1)),
         ):
-            yield when(logic_and(due, ready), {gear: chosen, self.waiting: self.hold_time}, name=name)
+            yield margin == fmin(urge, ready)
+            yield when(margin >= 0, {gear: chosen, self.waiting: self.hold_time}, name=name)
         for k in range(count - 1):
             yield require(self.ratios[k] > self.ratios[k + 1], "the ratios must fall from gear to gear")
