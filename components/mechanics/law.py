@@ -22,9 +22,9 @@ from acausal import (
     Port,
     Potential,
     RotationalPort,
-    Table,
     TranslationalPort,
 )
+from components.shapes import look_up
 
 P = TypeVar("P", bound=RotationalPort | TranslationalPort)
 
@@ -48,7 +48,7 @@ def load(port: RotationalPort | TranslationalPort) -> Expression:
 
 def at_speed(value: Expression, speed: Expression) -> Expression:
     """A parameter that is either a number or a table over the size of `speed`."""
-    return value(casadi.fabs(speed)) if isinstance(value, Table) else value
+    return look_up(value, casadi.fabs(speed))
 
 
 class Law(Generic[P], Component):

@@ -2,9 +2,10 @@
 
 import casadi
 
-from acausal import Equations, Expression, Input, Parameter, Table, Variable, lost, require, supplied
+from acausal import Equations, Expression, Input, Parameter, Variable, lost, require, supplied
 from components.mechanics.friction import Dissipating
 from components.mechanics.law import Mounted, P
+from components.shapes import look_up
 
 
 class _Load(Mounted[P], Dissipating[P]):
@@ -63,7 +64,7 @@ class TableLoad(Mounted[P]):
     curve = Parameter(unit="{load}", description="Table of the resisting load over signed speed")
 
     def equations(self) -> Equations:
-        value = self.curve(self._slip) if isinstance(self.curve, Table) else self.curve
+        value = look_up(self.curve, self._slip)
         yield from self.passes(value)
         yield lost(casadi.fmax(value * self._slip, 0))
         yield supplied(casadi.fmax(-value * self._slip, 0))

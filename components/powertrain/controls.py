@@ -3,7 +3,7 @@
 from casadi import fabs, fmax
 
 from acausal import Component, Equations, Input, Output, Parameter, der, prefer, require
-from components.powertrain.shapes import ramp
+from components.shapes import ramp
 
 _PARKED = 0.05  # m/s: the driver holds the car while the target is below this and not about to rise.
 

@@ -18,12 +18,14 @@ from acausal import (
     RotationalPort,
     der,
     lost,
+    no_event,
     prefer,
     require,
     stored,
     supplied,
 )
-from components.powertrain.shapes import RPM, looked_up, ramp
+from components.shapes import look_up, ramp
+from components.units import RPM
 
 _LAST_SHARE = 0.01  # Of the capacity: a power limit fades over this much before the charge limit.
 
@@ -62,7 +64,7 @@ class Battery(Component):
     can_take = Output(unit="W", description="Most power that it takes now")
 
     def equations(self) -> Equations:
-        source, resistance = looked_up(self.voltage, self.soc), looked_up(self.resistance, self.soc)
+        source, resistance = (no_event(look_up(v, self.soc)) for v in (self.voltage, self.resistance))
         power = -self.link.intake
         headroom = source**2 - 4 * resistance * power
         yield self.current == 2 * power / (source + sqrt(fmax(headroom, 1e-6)))
@@ -139,7 +141,7 @@ class Motor(Component):
         driving = most * ramp(speed, self.max_speed, 0.98 * self.max_speed)
         braking = most * self.regeneration * ramp(speed, 0, self.fade_speed)
         wanted = fmin(fmax(self.demand, -braking), driving)
-        efficiency = looked_up(self.efficiency, fabs(speed), fabs(wanted))
+        efficiency = no_event(look_up(self.efficiency, fabs(speed), fabs(wanted)))
         drawn, returned = (fmin(fmax(power, 0), 1e15) / turning for power in (self.can_draw, self.can_return))
         yield self.torque == fmin(fmax(wanted, -returned / efficiency), drawn * efficiency)
         yield self.power == self.torque * speed

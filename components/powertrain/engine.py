@@ -12,12 +12,14 @@ from acausal import (
     Table,
     der,
     lost,
+    no_event,
     prefer,
     require,
     stored,
     supplied,
 )
-from components.powertrain.shapes import RPM, looked_up, ramp
+from components.shapes import look_up, ramp
+from components.units import RPM
 
 _GOVERNOR = 4.0  # 1/s: how fast the speed returns to idle.
 
@@ -62,7 +64,7 @@ class Engine(Component):
         taken = self.accessories / turning
         drag = self.friction * self.max_torque * (1 + (speed / self.max_speed) ** 2) + taken
         if isinstance(self.full_load, Table):
-            most = looked_up(self.full_load, speed)
+            most = no_event(look_up(self.full_load, speed))
         else:
             shape = 0.6 + 0.4 * ramp(speed, self.idle_speed, self.max_speed / 2)
             most = fmin(self.max_torque * shape, self.max_power / turning)
@@ -71,7 +73,7 @@ class Engine(Component):
         idling = _GOVERNOR * self.inertia * (self.idle_speed - speed)
         yield self.torque == fmin(fmax(fmax(self.demand, idling), -drag), most)
         if isinstance(self.fuel_map, Table):
-            mapped = looked_up(self.fuel_map, speed, fmax(self.torque + taken, 0))
+            mapped = no_event(look_up(self.fuel_map, speed, fmax(self.torque + taken, 0)))
             yield self.fuel_flow == mapped * ramp(self.torque, -drag, -taken)
         else:
             burning = (self.torque + drag) * speed / self.indicated_efficiency

@@ -18,14 +18,10 @@ from acausal import (
     require,
     when,
 )
-from components.powertrain.shapes import RPM, ramp
+from components.shapes import clip, ramp, ratio_of
+from components.units import RPM
 
 _RATIOS = (3.8, 2.2, 1.45, 1.05, 0.8, 0.64)
-
-
-def ratio_of(ratios: Expression, gear: Expression) -> Expression:
-    """The ratio of a gear, counted from 1."""
-    return sum((gear == k + 1) * ratios[k] for k in range(ratios.numel()))
 
 
 class FinalDrive(Component):
@@ -43,7 +39,7 @@ class FinalDrive(Component):
     low_speed = Parameter(0.5, unit="rad/s", above=0, description="Speed of b below which the loss fades")
 
     def equations(self) -> Equations:
-        loss = (1 - self.efficiency) * fabs(self.load) * fmin(fmax(self.b.speed / self.low_speed, -1), 1)
+        loss = (1 - self.efficiency) * fabs(self.load) * clip(self.b.speed / self.low_speed, 1)
         yield self.a.speed == self.ratio * self.b.speed
         yield self.b.torque == -self.ratio * (self.a.torque - loss)
         yield lost(loss * self.a.speed)

@@ -20,6 +20,7 @@ from acausal import (
 )
 from components.mechanics import ratios
 from components.mechanics.law import at_speed
+from components.shapes import ratio_of
 
 
 class IdealGear(ratios.FixedRatio[RotationalPort]):
@@ -73,7 +74,7 @@ class Gearbox(ratios.Geared[RotationalPort]):
     def equations(self) -> Equations:
         count, gear = self.ratios.numel(), casadi.floor(self.gear + 0.5)
         engaged = gear != 0
-        yield self.ratio == sum((gear == k + 1) * self.ratios[k] for k in range(count))
+        yield self.ratio == ratio_of(self.ratios, gear)
         yield self.slip == engaged * (self.relative(self.a) - self.ratio * self.relative(self.b))
         # In neutral the synchroniser slides for ever, and carries nothing.
         torque = friction(casadi.if_else(engaged, self.slip, 1), engaged * self.synchroniser, math.inf)

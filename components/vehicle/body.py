@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from casadi import cos, sin
 
 from acausal import Component, Equations, Expression, Input, Output, Parameter, Variable, der, report
+from components.units import GRAVITY
 
 STANDARD_GRAVITY = 9.80665
 
@@ -20,7 +21,7 @@ class Body(Component):
     """Base of the bodies: a mass that travels along a graded road. Forward and uphill are positive."""
 
     mass = Parameter(unit="kg", above=0, description="Mass of the vehicle")
-    gravity = Parameter(9.81, unit="m/s^2", above=0, description="Acceleration of gravity")
+    gravity = Parameter(GRAVITY, unit="m/s^2", above=0, description="Acceleration of gravity")
     grade = Input(0.0, unit="rad", above=-math.pi / 2, below=math.pi / 2, description="Road angle, uphill")
     speed = Output(unit="m/s", description="Speed along the road")
     position = Output(unit="m", description="Position along the road")

@@ -5,10 +5,9 @@ import math
 from casadi import cos, fabs, fmax, sin
 
 from acausal import Equations, Expression, Input, Parameter, report, require
+from components.units import BAR, RPM
 from components.vehicle.dry_friction import ShaftFriction
 from components.vehicle.laws import table_of
-
-_BAR, _RPM = 1e5, math.pi / 30
 
 
 class WheelBrake(ShaftFriction):
@@ -77,9 +76,8 @@ class DrumBrake(LinedBrake):
         return moment / (normal - mu * frictional), moment / (normal + mu * frictional)
 
     def limits(self, pressure: Expression, speed: Expression) -> tuple[Expression, Expression]:
-        return sum(self.shoes(pressure, self.kinetic_friction)), sum(
-            self.shoes(pressure, self.static_friction)
-        )
+        sliding, static = (self.shoes(pressure, mu) for mu in (self.kinetic_friction, self.static_friction))
+        return sum(sliding), sum(static)
 
     def equations(self) -> Equations:
         normal, frictional, _ = self._arms()
@@ -100,5 +98,5 @@ class MappedBrake(LinedBrake):
     torque_map = Parameter(unit="N*m", min=0, description="Table over (pressure in bar, speed in rpm)")
 
     def limits(self, pressure: Expression, speed: Expression) -> tuple[Expression, Expression]:
-        table, bar = table_of(self, "torque_map", "bar", "rpm"), pressure / _BAR
-        return table(bar, fabs(speed) / _RPM), table(bar, 0) * self.static_friction / self.kinetic_friction
+        table, bar = table_of(self, "torque_map", "bar", "rpm"), pressure / BAR
+        return table(bar, fabs(speed) / RPM), table(bar, 0) * self.static_friction / self.kinetic_friction

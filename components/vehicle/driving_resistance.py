@@ -18,8 +18,8 @@ from acausal import (
     stored,
     supplied,
 )
+from components.shapes import look_up
 from components.vehicle.body import Body
-from components.vehicle.laws import look_up
 
 
 class DrivingResistance(Body):

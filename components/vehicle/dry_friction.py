@@ -12,7 +12,7 @@ from acausal import (
     friction,
     lost,
 )
-from components.vehicle.laws import clip
+from components.shapes import clip
 
 
 class PerWheel(Component):

@@ -3,14 +3,9 @@
 import copy
 from typing import Any
 
-from casadi import fmax, fmin
+from casadi import fmax
 
 from acausal import Component, Equations, Expression, ModelError, Table, prefer, require
-
-
-def clip(x: Expression, limit: Expression) -> Expression:
-    """`x`, kept within plus and minus `limit`."""
-    return fmin(fmax(x, -limit), limit)
 
 
 def power(base: Expression, exponent: Expression) -> Expression:
@@ -22,11 +17,6 @@ def power(base: Expression, exponent: Expression) -> Expression:
 def starts_at_zero(value: Expression) -> Any:
     """Prefer a start at zero, with such weight that other preferences do not bend it to meet their own."""
     return prefer(1e4 * value == 0)
-
-
-def look_up(value: Any, x: Expression) -> Expression:
-    """A parameter that is either a number or a table of `x`."""
-    return value(x) if isinstance(value, Table) else value
 
 
 def table_of(part: Component, name: str, *axes: str, extend: bool = False) -> Table:

@@ -177,9 +177,8 @@ class SuspendedBody(AerodynamicBody):
 
     def _energy(self, springs: Expression, dampers: Expression) -> Equations:
         rising, pitching = der(self.heave), der(self.pitch)
-        outside = (self.lift - self.external_load) * rising + (
-            self.air_moment + self.external_moment
-        ) * pitching
+        outside = (self.lift - self.external_load) * rising
+        outside += (self.air_moment + self.external_moment) * pitching
         yield der(self.suspension_work) == springs + self.normal_weight * rising
         yield stored((self.mass * rising**2 + self.pitch_inertia * pitching**2) / 2 + self.suspension_work)
         yield lost(dampers)

@@ -17,7 +17,7 @@ from acausal import (
     Series,
     Table,
 )
-from components.vehicle.laws import look_up
+from components.shapes import look_up
 
 
 def percent_grade(percent: Expression) -> Expression:

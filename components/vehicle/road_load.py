@@ -22,11 +22,10 @@ from acausal import (
     stored,
     supplied,
 )
+from components.shapes import clip
 from components.translational import ForceSource, SpeedSource
+from components.units import KMH, MPH, POUND, POUND_FORCE
 from components.vehicle.body import InfoBody
-from components.vehicle.laws import clip
-
-_POUND, _POUND_FORCE, _MPH, _KMH = 0.45359237, 4.4482216152605, 0.44704, 1 / 3.6
 
 
 class RoadLoad(InfoBody):
@@ -74,13 +73,13 @@ class RoadLoadBody(RoadLoad):
         if (weight is None) == ("mass" not in values):
             raise ModelError("from_epa() takes either weight= in lb or mass= in kg.")
         if weight is not None:
-            values["mass"] = weight * _POUND
-        return cls(a=a * _POUND_FORCE, b=b * _POUND_FORCE / _MPH, c=c * _POUND_FORCE / _MPH**2, **values)
+            values["mass"] = weight * POUND
+        return cls(a=a * POUND_FORCE, b=b * POUND_FORCE / MPH, c=c * POUND_FORCE / MPH**2, **values)
 
     @classmethod
     def from_wltp(cls, f0: float, f1: float, f2: float, *, mass: Any, **values: Any) -> Self:
         """From coefficients in N, N/(km/h) and N/(km/h)^2."""
-        return cls(mass, f0, f1 / _KMH, f2 / _KMH**2, **values)
+        return cls(mass, f0, f1 / KMH, f2 / KMH**2, **values)
 
     def driven_by(
         self,

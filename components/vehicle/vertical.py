@@ -20,6 +20,7 @@ from acausal import (
     supplied,
     when,
 )
+from components.units import GRAVITY
 from components.vehicle.dry_friction import PerWheel
 from components.vehicle.laws import starts_at_zero, table_of
 
@@ -61,7 +62,7 @@ class MappedVertical(Vertical):
     """
 
     mass = Parameter(10.0, unit="kg", above=0, description="Unsprung mass; it adds to the weight only")
-    gravity = Parameter(9.81, unit="m/s^2", min=0, description="Acceleration of gravity")
+    gravity = Parameter(GRAVITY, unit="m/s^2", min=0, description="Acceleration of gravity")
     stiffness_map = Parameter(
         Table(([0, 0.01, 0.1], [1e4, 1e6]), [[0, 0], [1e3, 1e4], [1e4, 1e5]]),
         unit="N",

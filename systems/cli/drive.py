@@ -6,6 +6,7 @@ from typing import Any
 
 from acausal import SimulationError
 from acausal.simulation.native import compiler
+from components.units import GALLON, KMH, KWH, MILE, WH
 from systems.cli._vehicle import (
     add_vehicle_options,
     chosen_car,
@@ -14,7 +15,6 @@ from systems.cli._vehicle import (
     print_row,
 )
 from systems.driving import CYCLES, Car, Cycle, Drive, drive, drive_cycle
-from systems.driving.units import GALLON, KMH, KWH, MILE, WH
 
 _ROWS = (
     ("distance_km", "Distance", ".3f", "km"),

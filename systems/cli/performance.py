@@ -4,6 +4,7 @@ import argparse
 import math
 from typing import Any
 
+from components.units import KMH, MPH
 from systems.cli._vehicle import (
     add_vehicle_options,
     chosen_car,
@@ -13,7 +14,6 @@ from systems.cli._vehicle import (
 )
 from systems.driving import Performance
 from systems.driving.performance import SURFACES
-from systems.driving.units import KMH, MPH
 
 
 def register(commands: Any) -> None:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acausal import DataError
+from components.units import KMH
 from systems.coastdown.coast import Coast
-from systems.coastdown.coefficients import KMH, Coefficients
+from systems.coastdown.coefficients import Coefficients
 from systems.coastdown.estimate import Estimate
 from systems.logs.log import positive
 

@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from acausal import DataError
+from components.units import KMH, MPH, POUND_FORCE
 from systems.logs.log import positive
 
-GRAVITY = 9.81
-KMH = 1 / 3.6
 CELSIUS = 273.15
-_POUND_FORCE, _MPH = 4.4482216152605, 0.44704
 _REFERENCE_TEMPERATURE, _REFERENCE_PRESSURE, _AIR_CONSTANT = CELSIUS + 20, 100e3, 287.05
 
 
@@ -31,7 +29,7 @@ class Coefficients(NamedTuple):
     @property
     def epa(self) -> tuple[float, float, float]:
         """A, B and C, in lbf with v in mph."""
-        return self.a / _POUND_FORCE, self.b * _MPH / _POUND_FORCE, self.c * _MPH**2 / _POUND_FORCE
+        return self.a / POUND_FORCE, self.b * MPH / POUND_FORCE, self.c * MPH**2 / POUND_FORCE
 
     def at_reference(
         self, temperature: Any = None, pressure: Any = None, wind: float = 0.0, mass_ratio: float = 1.0

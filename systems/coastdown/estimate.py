@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from acausal import OptimizationError
-from systems.coastdown.coefficients import GRAVITY, Coefficients, Conditions
+from components.units import GRAVITY
+from systems.coastdown.coefficients import Coefficients, Conditions
 from systems.logs.columns import option
 
 _LEAST_ROLLING, _LOW_ROLLING, _HIGH_ROLLING, _MOST_ROLLING = 0.001, 0.005, 0.025, 0.1

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from components.units import GRAVITY
 from systems.coastdown.coast import Coast, averaged, integral, scatter
-from systems.coastdown.coefficients import GRAVITY
 from systems.coastdown.terrain import slopes, stretches
 from systems.logs import Log
 

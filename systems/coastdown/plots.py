@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from components.units import KMH
 from systems.coastdown.coast import Coast
-from systems.coastdown.coefficients import KMH
 
 if TYPE_CHECKING:
     from systems.coastdown.result import Coastdown

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from systems.coastdown.coefficients import KMH, Coefficients
+from components.units import KMH
+from systems.coastdown.coefficients import Coefficients
 
 if TYPE_CHECKING:
     from systems.coastdown.result import Coastdown

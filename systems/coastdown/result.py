@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from acausal.files import replacing
+from components.units import GRAVITY
 from components.vehicle import RoadLoadBody
 from systems.coastdown import report
 from systems.coastdown.bands import SpeedBand
 from systems.coastdown.coast import Coast
-from systems.coastdown.coefficients import GRAVITY, Coefficients, Conditions
+from systems.coastdown.coefficients import Coefficients, Conditions
 from systems.coastdown.estimate import Estimate
 from systems.logs import Log
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acausal import DataError
+from components.units import GRAVITY
 from systems.coastdown.coast import Coast, scatter
-from systems.coastdown.coefficients import GRAVITY, Conditions
+from systems.coastdown.coefficients import Conditions
 from systems.coastdown.finding import Trace
 from systems.logs.columns import option
 

@@ -20,9 +20,10 @@ from acausal import (
     lost,
 )
 from acausal.analysis.fitting import Fit, Run, fit
+from components.units import GRAVITY
 from components.vehicle import RoadLoadBody
 from systems.coastdown.coast import Coast, averaged
-from systems.coastdown.coefficients import GRAVITY, Coefficients, Conditions
+from systems.coastdown.coefficients import Coefficients, Conditions
 from systems.coastdown.estimate import Estimate
 from systems.coastdown.finding import STEP
 from systems.coastdown.selection import Summary

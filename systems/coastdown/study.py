@@ -13,10 +13,11 @@ import numpy as np
 from acausal import DataError, ModelError
 from acausal.errors import listing
 from acausal.language.units import magnitude
+from components.units import KMH
 from systems.coastdown import bands as window
 from systems.coastdown.band_table import paired_bands, read_timings
 from systems.coastdown.coast import Coast, cleaned, scatter
-from systems.coastdown.coefficients import KMH, Conditions, checked_air
+from systems.coastdown.coefficients import Conditions, checked_air
 from systems.coastdown.estimate import choose
 from systems.coastdown.finding import LEAST_SECONDS, LEAST_SPEED, find_coasts
 from systems.coastdown.result import Coastdown

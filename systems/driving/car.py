@@ -23,6 +23,7 @@ from acausal import (
 )
 from components import rotational
 from components.powertrain import AntiLock, Driver, FinalDrive, TorqueSplit
+from components.units import GRAVITY
 from components.vehicle import (
     ConstantRolling,
     DiscBrake,
@@ -36,7 +37,6 @@ from components.vehicle import (
 )
 
 LEVELS = ("rigid", "detailed")
-GRAVITY = 9.81
 USABLE_GRIP = 0.85
 """The share of the peak friction that traction control, and the rigid level's brakes, make use of."""
 _TORQUE_PER_PRESSURE = DiscBrake().limits(1.0, 0.0)[0]
@@ -133,7 +133,10 @@ class Car(System):
         )
         self.linear_drag = _LinearDrag(coefficient=self.linear_resistance)
         self.connect(self.linear_drag.port, self.body.front)
-        self._build_rigid() if self.level == "rigid" else self._build_detailed()
+        if self.level == "rigid":
+            self._build_rigid()
+        else:
+            self._build_detailed()
         if driver:
             driver.speed, driver.retarding = self.speed, fmax(-self.wheel_force, 0)
             driver.mass = self.mass + (4 * self.wheel_inertia + inertia * self.final_drive**2) / radius**2

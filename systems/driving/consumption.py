@@ -10,11 +10,11 @@ import numpy as np
 
 from acausal import Model, ModelError, ModelWarning, Ranking, Result, assemble
 from acausal.analysis.ranking import Among, ranking_of
+from components.units import KMH
 from systems.driving.car import Car
 from systems.driving.cars import ElectricCar
 from systems.driving.cycles import Cycle, drive_cycle
 from systems.driving.ratings import Ratings, trace_ratings
-from systems.driving.units import KMH
 
 if TYPE_CHECKING:
     import pandas

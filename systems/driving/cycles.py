@@ -12,7 +12,7 @@ import numpy as np
 
 from acausal import DataError, Series
 from acausal.errors import near_matches
-from systems.driving.units import KMH, MPH
+from components.units import KMH, MPH
 
 MAX_SPEED = 200.0
 MAX_DURATION = 1e6

@@ -10,11 +10,10 @@ import numpy as np
 
 from acausal import DataError, ModelWarning
 from acausal.errors import listing, near_matches
-from components.powertrain.shapes import RPM
+from components.units import HORSEPOWER, MPH, RPM
 from components.vehicle import RoadLoadBody
 from systems.driving.car import Car
 from systems.driving.cars import CombustionCar, ElectricCar
-from systems.driving.units import HORSEPOWER, MPH
 from systems.logs import numbers
 from systems.logs.names import plain
 from systems.logs.sources import open_sheet

@@ -28,10 +28,10 @@ from acausal.analysis.ranking import Among, ranking_of
 from acausal.errors import near_matches
 from acausal.language.units import magnitude
 from components import translational
-from systems.driving.car import GRAVITY, Car
+from components.units import GRAVITY, KMH
+from systems.driving.car import Car
 from systems.driving.cars import ElectricCar
 from systems.driving.cycles import MAX_SPEED
-from systems.driving.units import KMH
 
 SURFACES = {"dry": 1.0, "wet": 0.82, "snow": 0.3, "ice": 0.1}
 """Each road's friction over that of a dry one."""

@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from acausal import ModelError
-from systems.driving.units import KMH, KWH
+from components.units import KMH, KWH
 
 if TYPE_CHECKING:
     from systems.driving.consumption import Drive

@@ -101,7 +101,8 @@ def _choose(sheet: Sheet, wanted: Mapping[str, Choice], strict: bool, notes: lis
             continue
         if len(candidates) > 1:
             raise columns.ambiguous(sheet, candidates, quantity)
-        found.update(dict.fromkeys([quantity][: len(candidates)], *candidates))
+        if candidates:
+            found[quantity] = candidates[0]
     if "time" in wanted and "time" not in found:
         candidates = columns.rising(sheet, free()) if len(sheet.filled) > 1 and free() else []
         # A row counter or a distance rises too, so a column with another name must be chosen by the user.

@@ -4,6 +4,8 @@ import math
 import re
 from typing import NamedTuple
 
+from components.units import KMH, MPH, RPM
+
 
 class Quantity(NamedTuple):
     """`units` maps a unit to its spellings (a pattern) and its size in SI.
@@ -19,15 +21,15 @@ class Quantity(NamedTuple):
 
 
 _SPEEDS = {
-    "km/h": (r"km ?[/_]? ?hr?|kph|kmph|km[ _.]?h-1|(km|kilomet(er|re)s?)[ _]per[ _]h(our)?", 1 / 3.6),
-    "mph": (r"mph|mi(les?)? ?/ ?hr?|miles?[ _]per[ _]hour", 0.44704),
+    "km/h": (r"km ?[/_]? ?hr?|kph|kmph|km[ _.]?h-1|(km|kilomet(er|re)s?)[ _]per[ _]h(our)?", KMH),
+    "mph": (r"mph|mi(les?)? ?/ ?hr?|miles?[ _]per[ _]hour", MPH),
     "m/s": (r"m ?[/_]? ?s(ec)?|mps|m[ _.]?s-1|(m|met(er|re)s?)[ _]per[ _]s(ec|econd)?", 1.0),
     "ft/s": (r"ft ?[/_] ?s|fps", 0.3048),
     "cm/s": (r"cm ?[/_] ?s", 0.01),
     "mm/s": (r"mm ?[/_] ?s", 0.001),
     "knots": (r"knots?|kn|kts?", 1852 / 3600),
 }
-TURNING = {"rpm": (r"rpm|(1|r|u|rev)/min", math.pi / 30), "rad/s": (r"rad ?[/_] ?s", 1.0)}
+TURNING = {"rpm": (r"rpm|(1|r|u|rev)/min", RPM), "rad/s": (r"rad ?[/_] ?s", 1.0)}
 _ANGLES = {"deg": (r"deg(rees?)?|°", math.pi / 180), "rad": (r"rad(ians?)?", 1.0)}
 _SPEED_WORDS = "speed velocity vel spd geschwindigkeit vitesse velocidad velocità velocita vcar"
 

@@ -97,9 +97,8 @@ class CombinedSlipTire(CombinedCoefficients, CorneringTire):
     def _aligning(self, contact: Contact, x: PureCurve, y: PureCurve, side_force: Expression) -> Expression:
         """The moment of the side force on its trail, and the residual moment."""
 
-        def equivalent(
-            slip: Expression,
-        ) -> Expression:  # Its sign is left off, as only even functions use it.
+        def equivalent(slip: Expression) -> Expression:
+            """Without its sign, as only even functions use it."""
             return sqrt(slip**2 + (contact.slip * ratio(x.stiffness, y.stiffness)) ** 2 + 1e-18)
 
         (df, dp), camber = self._excess(contact), self.lgaz * contact.camber
@@ -112,9 +111,8 @@ class CombinedSlipTire(CombinedCoefficients, CorneringTire):
         trail = (1 + df) * (self.qdz1 + self.qdz2 * df) * (1 - self.ppz1 * dp) * self.ltr
         trail *= 1 + self.qdz3 * camber + self.qdz4 * camber**2
         trail *= cos(magic_angle(b, self.qcz1, fmin(e, 1), equivalent(slip)))
-        leaning = (self.qdz8 + self.qdz9 * df) * (1 + self.ppz2 * dp) + (self.qdz10 + self.qdz11 * df) * fabs(
-            g
-        )
+        leaning = (self.qdz8 + self.qdz9 * df) * (1 + self.ppz2 * dp)
+        leaning += (self.qdz10 + self.qdz11 * df) * fabs(g)
         residual = (
             contact.load * self.lmuy * ((self.qdz6 + self.qdz7 * df) * self.lres + leaning * g * self.lkzc)
         )

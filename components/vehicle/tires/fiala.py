@@ -3,7 +3,7 @@
 from casadi import cos, fabs, fmax, fmin, sqrt
 
 from acausal import Equations, Expression, Parameter, require
-from components.vehicle.laws import clip
+from components.shapes import clip
 from components.vehicle.tires.contact import Contact, TireForces
 from components.vehicle.tires.slip import CorneringTire
 

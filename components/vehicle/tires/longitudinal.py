@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 from casadi import atan, exp, fabs, fmax, fmin, sign, sin
 
 from acausal import Expression, ModelError, Parameter
-from components.vehicle.laws import clip, table_of
+from components.shapes import clip
+from components.vehicle.laws import table_of
 from components.vehicle.tires.contact import Contact
 from components.vehicle.tires.slip import LongitudinalTire, SlipTire
 
@@ -115,9 +116,8 @@ class PureSlip(SlipTire):
 
     def _excess(self, contact: Contact) -> tuple[Expression, Expression]:
         """Load and pressure relative to their nominal values, less 1."""
-        return contact.load / (
-            self.lfzo * self.nominal_load
-        ) - 1, contact.pressure / self.nominal_pressure - 1
+        load = contact.load / (self.lfzo * self.nominal_load)
+        return load - 1, contact.pressure / self.nominal_pressure - 1
 
     def _grip(self, contact: Contact) -> Expression:
         return contact.friction_scale / (1 + self.lmuv * fabs(contact.sliding_speed) / self.nominal_speed)

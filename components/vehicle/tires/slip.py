@@ -16,7 +16,8 @@ from acausal import (
     no_event,
     prefer,
 )
-from components.vehicle.laws import clip, starts_at_zero
+from components.shapes import clip
+from components.vehicle.laws import starts_at_zero
 from components.vehicle.tires import curves
 from components.vehicle.tires.base import Tire
 from components.vehicle.tires.contact import Contact, TireForces

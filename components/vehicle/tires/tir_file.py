@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from acausal import DataError
+from components.units import BAR, MILE, POUND, POUND_FORCE
 
 MAX_BYTES = 5_000_000
 _SECTION = re.compile(r"\[\s*(\w+)\s*\]")
@@ -21,7 +22,7 @@ _UNITS = {
         "km kilometer kilometre": 1e3,
         "in inch inches": 0.0254,
         "ft foot feet": 0.3048,
-        "mile": 1609.344,
+        "mile": MILE,
     },
     "FORCE": {
         "n newton": 1.0,
@@ -29,17 +30,17 @@ _UNITS = {
         "millinewton": 1e-3,
         "dyne": 1e-5,
         "kgf kg_force kilogram_force": 9.80665,
-        "lbf pound_force": 4.4482216152605,
-        "kpound_force": 4448.2216152605,
-        "ounce_force": 4.4482216152605 / 16,
+        "lbf pound_force": POUND_FORCE,
+        "kpound_force": 1e3 * POUND_FORCE,
+        "ounce_force": POUND_FORCE / 16,
     },
     "ANGLE": {"rad radian": 1.0, "deg degree": math.pi / 180},
     "MASS": {
         "kg kilogram": 1.0,
         "g gram": 1e-3,
         "megagram tonne": 1e3,
-        "lbm pound_mass": 0.45359237,
-        "kpound_mass": 453.59237,
+        "lbm pound_mass": POUND,
+        "kpound_mass": 1e3 * POUND,
         "slug": 14.59390294,
     },
     "TIME": {"s sec second": 1.0, "ms millisecond": 1e-3, "min minute": 60.0, "hour": 3600.0},
@@ -47,7 +48,7 @@ _UNITS = {
         "pa pascal": 1.0,
         "kpa kilopascal": 1e3,
         "mpa megapascal": 1e6,
-        "bar": 1e5,
+        "bar": BAR,
         "psi": 6894.757293168,
     },
 }

@@ -6,8 +6,8 @@ import warnings
 import numpy as np
 
 from acausal import ModelWarning, assemble
+from components.units import KWH, MILE
 from systems import drive, drive_cycle, epa_vehicle
-from systems.driving.units import KWH, MILE
 
 GALLON_EQUIVALENT = 33.705 * KWH
 

@@ -1,9 +1,16 @@
 """The everyday units of vehicle figures, in SI."""
 
+import math
+
 KMH = 1 / 3.6
 MPH = 0.44704
+RPM = math.pi / 30
 MILE = 1609.344
+POUND = 0.45359237
+POUND_FORCE = 4.4482216152605
+BAR = 1e5
 HORSEPOWER = 745.69987158227
 WH = 3600.0
 KWH = 3.6e6
 GALLON = 3.785411784e-3
+GRAVITY = 9.81
