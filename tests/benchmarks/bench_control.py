@@ -72,7 +72,7 @@ def solving_rows():
     for intervals in (100, 1000):
         jobs = {
             "acausal": lambda n=intervals: ours(n),
-            "acausal, refine=False": lambda n=intervals: ours(n, refine=False),
+            "acausal, tolerance=5e-4": lambda n=intervals: ours(n, tolerance=5e-4),
             "CasADi and IPOPT by hand": lambda n=intervals: by_hand(n),
         }
         if importlib.util.find_spec("rockit") and intervals == 100:

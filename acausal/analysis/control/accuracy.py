@@ -8,8 +8,8 @@ import numpy as np
 from acausal.analysis.control.instance import Instance
 from acausal.analysis.control.measure import Measured
 from acausal.analysis.control.plan import Plan
-from acausal.analysis.control.program import Answer
 from acausal.analysis.control.schemes import radau
+from acausal.analysis.control.solvers import Answer
 from acausal.analysis.control.transcription import Transcription
 from acausal.result import Result
 from acausal.simulation.run import run

@@ -6,7 +6,7 @@ from acausal.analysis.control.accuracy import Replay
 from acausal.analysis.control.instance import Instance
 from acausal.analysis.control.measure import Measured
 from acausal.analysis.control.plan import Plan
-from acausal.analysis.control.program import Answer
+from acausal.analysis.control.solvers import Answer
 from acausal.analysis.control.transcription import Transcription
 from acausal.errors import OptimizationError, listing
 

@@ -91,7 +91,7 @@ def traced(instance: Instance, plan: Plan, result: Result) -> Plan:
     ]
     plan = dataclasses.replace(
         plan,
-        durations=np.clip(durations, *np.array([phase.duration for phase in statement.phases]).T),
+        durations=np.clip(durations, *statement.durations),
         choice=np.clip(choice, *instance.choice_bounds),
     )
     at = plan.times(plan.points) * times[-1] / plan.nodes[-1]
@@ -114,7 +114,7 @@ def _usual(sizes: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _durations(instance: Instance) -> list[np.ndarray]:
-    low, high = np.array([phase.duration for phase in instance.statement.phases]).T
+    low, high = instance.statement.durations
     if not instance.statement.free_time:
         return [low]
     high = np.where(np.isfinite(high), high, np.maximum(3e3, 100 * low))

@@ -10,22 +10,14 @@ from acausal.analysis.control import blame
 from acausal.analysis.control.closed_loop import ClosedLoop, run_loop
 from acausal.analysis.control.plan import Plan, uniform
 from acausal.analysis.control.problem import OptimalControl, whole
-from acausal.analysis.control.program import Answer
-from acausal.analysis.control.refine import FATROP_INTERVALS, MAX_INTERVALS, SOFTNESS, Demands, Search
+from acausal.analysis.control.refine import MAX_INTERVALS, SOFTNESS, Demands, Search
+from acausal.analysis.control.solvers import Answer
 from acausal.analysis.control.transcription import Transcription
 from acausal.errors import ModelError, OptimizationError, listing
 from acausal.language.units import magnitude
 from acausal.model import Model
 from acausal.simulation.simulator import building
 
-_QUICK = {
-    "mu_init": 1e-5,
-    "tol": 1e-4,
-    "constr_viol_tol": 1e-6,
-    "bound_push": 1e-5,
-    "bound_frac": 1e-5,
-    "max_iter": 25,
-}
 _PATIENCE = 10.0
 _RELAXED = (1.0, 1e6)
 
@@ -136,9 +128,7 @@ class PredictiveController:
         if transcription is None or transcription.stages.elastic:
             return None
         transcription.move(self._answer, (now - self._time) / self.horizon * self.intervals)
-        if self.intervals > FATROP_INTERVALS:
-            return transcription.solve("ipopt", warm=True)
-        return transcription.program.solve(transcription.vectors, "fatrop", True, **_QUICK)
+        return transcription.solve("next step")
 
     def _careful(self, now: float) -> Answer:
         """Solve afresh and, failing that, let the constraints give."""
@@ -150,11 +140,11 @@ class PredictiveController:
             plan, instance.softness = search.rough()[0], SOFTNESS
         plan = self._on_mesh(plan)
         instance.scale(plan, cautious=True)
-        if solved := search.attempt(plan, [("ipopt", False)]):
+        if solved := search.attempt(plan, "cold"):
             self._transcription = solved.transcription
             return solved.answer
         relaxed = Transcription.of(instance, plan, _RELAXED)
-        answer = relaxed.solve("ipopt", warm=False)
+        answer = relaxed.solve("cold")
         if not answer.success:
             raise OptimizationError(f"At {now:g} s: {blame.unconverged(*search.failed[:2])}")
         self._transcription = relaxed

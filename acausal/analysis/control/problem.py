@@ -11,11 +11,11 @@ from casadi import SX
 
 from acausal.analysis.control.dynamics import Dynamics, structure
 from acausal.analysis.control.instance import Built, Instance
-from acausal.analysis.control.plan import Plan
-from acausal.analysis.control.refine import MAX_INTERVALS, Demands, Search, warm_start
+from acausal.analysis.control.refine import MAX_INTERVALS, Demands, Search, Solved
 from acausal.analysis.control.schemes import Collocation, Scheme, Shooting
 from acausal.analysis.control.setting import Setting, bounds
 from acausal.analysis.control.solution import Solution
+from acausal.analysis.control.solvers import SOLVERS
 from acausal.analysis.control.statement import ELAPSED, SPAN, Atom, Limit, Phase, Statement
 from acausal.errors import ModelError, OptimizationError, listing, near_matches
 from acausal.language import symbols
@@ -74,7 +74,7 @@ class OptimalControl:
     def _changed(self) -> None:
         self._statement: Statement | None = None
         self._built: dict[tuple, Built] = {}
-        self._last: tuple[tuple, Instance, Plan] | None = None
+        self._last: tuple[tuple, Solved] | None = None
 
     def _range(self, path: str) -> Range:
         signals = {signal.path: signal.range for signal in self._simulator.dae.flat.signals}
@@ -328,8 +328,8 @@ class OptimalControl:
         `order` Radau points (3), or "shooting", with `order` Runge-Kutta steps (2). `tolerance` is the
         relative accuracy of the cost and of each interval's integration. The replay must keep each
         constraint to the share `violation`, and the plan to the share `gap`; with `gap=None` it may drift.
-        With `refine=False` the mesh stays, and gap and violation are only reported. `solver` is "fatrop",
-        "ipopt" or None for both in turn. A solve starts from the one before, or from the result `guess`.
+        With `refine=False` the mesh stays, and gap and violation are only reported. `solver` is "ipopt"
+        by default; "fatrop" can hang. A solve starts from the one before, or from the result `guess`.
         """
         for name, value in {
             "tolerance": tolerance,
@@ -338,22 +338,19 @@ class OptimalControl:
         }.items():
             if not (isinstance(value, numbers.Real) and 1e-7 <= value <= 1):
                 raise ModelError(f"{name} must be a share from 1e-7 to 1, not {value!r}.")
-        if solver not in (None, "fatrop", "ipopt"):
-            raise ModelError(f"solver is 'fatrop', 'ipopt' or None, not {solver!r}.")
+        if (solver := solver or "ipopt") not in SOLVERS:
+            raise ModelError(f"solver is 'ipopt' or 'fatrop', not {solver!r}.")
         demands = Demands(
             whole(intervals, "intervals", MAX_INTERVALS), tolerance, violation, gap, refine, solver
         )
         instance = self._instance(method, order, parameters, inputs, start)
         instance.start_from(instance.first_choice())
-        search, key, solved = (
-            Search(instance, demands),
-            (instance.built, instance.scheme, intervals, refine),
-            None,
-        )
+        search, solved = Search(instance, demands), None
+        key = instance.built, instance.scheme, intervals, refine
         if guess is not None:
             solved = search.following(guess)
         elif self._last and self._last[0] == key:
-            solved = search.again(warm_start(instance, *self._last[1:]))
+            solved = search.again(self._last[1])
         outcome = search.refined(solved or search.first())
         with building:
             solution = Solution(instance, outcome, search.log)
@@ -361,7 +358,7 @@ class OptimalControl:
             error = OptimizationError(outcome.fault)
             error.result = solution
             raise error
-        self._last = key, instance, outcome.solved.plan
+        self._last = key, outcome.solved
         return solution
 
 

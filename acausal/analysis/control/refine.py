@@ -12,7 +12,7 @@ from acausal.analysis.control.guess import guesses, traced
 from acausal.analysis.control.instance import Instance
 from acausal.analysis.control.measure import Measured
 from acausal.analysis.control.plan import Plan, split, through, uniform
-from acausal.analysis.control.program import Answer
+from acausal.analysis.control.solvers import Answer, Start
 from acausal.analysis.control.transcription import Transcription
 from acausal.errors import OptimizationError
 from acausal.result import Result
@@ -20,8 +20,6 @@ from acausal.result import Result
 SOFTNESS = 0.1
 """Where refinement begins. Friction then builds up over 0.01 m/s or rad/s."""
 MAX_INTERVALS = 20_000
-FATROP_INTERVALS = 200
-"""CasADi's set-up of FATROP grows with the square of the intervals. Past this many, IPOPT is done sooner."""
 _COARSE = 16
 _PASSES = 10
 _LEAST_SOFTNESS = 1e-5
@@ -35,7 +33,7 @@ class Demands:
     violation: float = 0.005
     gap: float | None = 0.01
     refine: bool = True
-    solver: str | None = None
+    solver: str = "ipopt"
 
 
 class Solved(NamedTuple):
@@ -66,25 +64,22 @@ class Search:
         self.instance, self.demands = instance, demands
         self.log: list[tuple[str, int, int]] = []
         self.failed: Solved
-        self._stuck = False  # Whether FATROP has failed from a good start.
 
-    def attempt(self, plan: Plan, tries: list[tuple[str, bool]], elastic: bool = False) -> Solved | None:
-        """`tries` are solvers, each with whether it starts warm. FATROP needs a good start."""
+    def attempt(self, plan: Plan, *starts: Start, elastic: bool = False) -> Solved | None:
+        """The first answer that one of `starts` leads to."""
         transcription = Transcription.of(self.instance, plan, _ELASTIC if elastic else None)
-        forced = self.demands.solver or ("ipopt" if len(plan.u) > FATROP_INTERVALS or self._stuck else None)
-        for solver, warm in dict.fromkeys((forced or name, warm) for name, warm in tries):
-            answer = transcription.solve(solver, warm)
-            self.log.append((solver, len(plan.u), answer.iterations))
+        for start in starts:
+            answer = transcription.solve(start, self.demands.solver)
+            self.log.append((answer.solver, len(plan.u), answer.iterations))
             if answer.success:
                 return Solved(transcription, answer, transcription.read(answer))
-            self._stuck |= warm and solver == "fatrop"
             if not elastic:
                 self.failed = Solved(transcription, answer, plan)
         return None
 
     def nearest(self, plan: Plan) -> tuple[Solved | None, float]:
         """The plan that misses the constraints least, and by how much."""
-        solved = self.attempt(plan, [("ipopt", False)], elastic=True)
+        solved = self.attempt(plan, "cold", elastic=True)
         if solved is None or not solved.transcription.by_limit(solved.answer.lam_g).size:
             return solved, 0.0
         return solved, float(solved.transcription.by_limit(solved.answer.lam_g).max()) / _ELASTIC[1]
@@ -94,10 +89,10 @@ class Search:
         instance = self.instance
         instance.start_from(plan.choice)
         instance.scale(plan, cautious=not warm)
-        if found := self.attempt(plan, [("fatrop", True), ("ipopt", True)] * warm + [("ipopt", False)]):
+        if found := self.attempt(plan, "warm", "cold") if warm else self.attempt(plan, "cold"):
             return found
         nearest, missed = self.nearest(plan)
-        if nearest and missed < 1e-4 and (found := self.attempt(nearest.plan, [("ipopt", True)])):
+        if nearest and missed < 1e-4 and (found := self.attempt(nearest.plan, "warm")):
             return found
         if nearest and 1e-6 < missed < 0.01 and rescue and self.demands.refine:
             instance.softness /= 4
@@ -131,7 +126,7 @@ class Search:
         others = [plan for plan in plans if abs(np.log(plan.nodes[-1] / plans[0].nodes[-1])) > 0.5]
         for plan in dict.fromkeys([*plans[:2], *others[:1], *plans[2:3]]):
             instance.scale(plan, cautious=True)
-            if found := self.attempt(plan, [("ipopt", False)]):
+            if found := self.attempt(plan, "cold"):
                 return found.plan, True
         nearest = self.nearest(plans[0])[0]
         return nearest.plan if nearest else plans[0], False
@@ -142,18 +137,25 @@ class Search:
         while warm and intervals > 16 * len(plan.u):
             instance.softness = 3 * SOFTNESS
             instance.scale(plan)
-            found = self.attempt(self.mesh(plan, 8 * len(plan.u)), [("fatrop", True)])
+            found = self.attempt(self.mesh(plan, 8 * len(plan.u)), "warm")
             if found is None:
                 break
             plan = found.plan
         instance.softness = SOFTNESS
         return self.solved(self.mesh(plan, intervals), warm)
 
-    def again(self, plan: Plan) -> Solved | None:
-        """Solve from an earlier answer, if that is near enough."""
-        self.instance.start_from(plan.choice)
-        self.instance.scale(plan)
-        return self.attempt(self.aligned(plan, plan.grid), [("fatrop", True)])
+    def again(self, last: Solved) -> Solved | None:
+        """Solve from an earlier answer of the same structure, if that is near enough."""
+        instance, earlier = self.instance, last.transcription.instance
+        instance.softness, instance.corners, instance.usual = earlier.softness, earlier.corners, earlier.usual
+        plan = dataclasses.replace(
+            last.plan,
+            choice=np.clip(last.plan.choice, *instance.choice_bounds),
+            durations=np.clip(last.plan.durations, *instance.statement.durations),
+        )
+        instance.start_from(plan.choice)
+        instance.scale(plan)
+        return self.attempt(self.aligned(plan, plan.grid), "warm")
 
     def following(self, result: Result) -> Solved:
         """Solve from the user's own guess."""
@@ -254,12 +256,3 @@ class Search:
             resolved = outcome.errors.max() < self.demands.tolerance
             return 2.0 if resolved and faults else 1.0
         return float(np.clip(2 * excess, 3, 10)) if excess > 1 or blamed else 1.0
-
-
-def warm_start(instance: Instance, last: Instance, plan: Plan) -> Plan:
-    """Take over what an earlier solve of the same structure found."""
-    instance.softness, instance.corners, instance.usual = last.softness, last.corners, last.usual
-    durations = np.clip(plan.durations, *np.array([phase.duration for phase in instance.statement.phases]).T)
-    return dataclasses.replace(
-        plan, choice=np.clip(plan.choice, *instance.choice_bounds), durations=durations
-    )

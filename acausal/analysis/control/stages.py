@@ -1,7 +1,7 @@
 """Writes a problem as stages: an interval for each phase, and a junction before, between and after them.
 
 Whatever a later stage needs travels as a state: the design, a free duration, and the atoms that enter
-a constraint or a nonlinear part of the objective. So every problem has the structure that FATROP needs.
+a constraint or a nonlinear part of the objective. So every program is banded, as FATROP requires.
 All variables and rows are scaled, by shared parameters.
 """
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import casadi
+import numpy as np
 from casadi import SX
 
 from acausal.language.expressions import column, symbols_in
@@ -66,6 +67,11 @@ class Statement:
     along: tuple[Limit, ...]
     once: tuple[Limit, ...]
     objective: SX
+
+    @property
+    def durations(self) -> np.ndarray:
+        """(least, most) x phase"""
+        return np.array([phase.duration for phase in self.phases]).T
 
     @property
     def free_time(self) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 
 from acausal.analysis.control.instance import Instance
 from acausal.analysis.control.plan import Plan
-from acausal.analysis.control.program import Answer, Program, Vectors
+from acausal.analysis.control.program import Program
+from acausal.analysis.control.solvers import Answer, Start, Vectors, solve
 from acausal.analysis.control.stages import Draft, Slot, Stages
 from acausal.assembly.numeric import evaluate_rows
 
@@ -38,7 +39,8 @@ class Transcription:
         nv, ng = program.columns[-1], program.rows[-1]
         p = np.zeros(program.shared + program.data[-1])
         p[program.shared - 2 : program.shared] = weights or (1, 0)
-        vectors = Vectors(np.zeros(nv), p, np.full(nv, -np.inf), np.full(nv, np.inf), *np.zeros((2, ng)))
+        (x, lam_x), (low, high, lam_g) = np.zeros((2, nv)), np.zeros((3, ng))
+        vectors = Vectors(x, p, np.full(nv, -np.inf), np.full(nv, np.inf), low, high, lam_x, lam_g)
         made = cls(instance, plan, stages, program, vectors)
         made._write_shared()
         made._write_data()
@@ -137,19 +139,19 @@ class Transcription:
         self._write_shared()
         if instance.dynamics.sampled:
             self._write_data()
-        vectors.x[:] = answer.x
+        vectors.x[:], vectors.lam_x[:], vectors.lam_g[:] = answer.x, answer.lam_x, answer.lam_g
         first, own, last = self.columns(vectors.x)
         places = np.clip(np.arange(len(own)) + shift, 0, len(own) - 1)
-        below = places.astype(int)
-        old, nx = own.copy(), len(instance.x)
-        own[:] = old[below] + (places - below)[:, None] * (
-            old[np.minimum(below + 1, len(own) - 1)] - old[below]
-        )
+        below, share = places.astype(int), places[:, None] % 1
+        final, nx = own[-1].copy(), len(instance.x)
+        prices = self.program.blocks(vectors.lam_g, self.program.rows)[1]
+        for block in own, self.columns(vectors.lam_x)[1], prices:
+            block[:] = (1 - share) * block[below] + share * block[np.minimum(below + 1, len(own) - 1)]
         # Past the old horizon, the states go on as they did in its last interval.
         drift = np.zeros(own.shape[1])
         for slot in self.stages.drafts[1].slots:
             if slot.kind == "x":
-                drift[slot.columns] = last[0, :nx] - old[-1, :nx]
+                drift[slot.columns] = last[0, :nx] - final[:nx]
         own += np.clip(np.arange(len(own)) + shift - places, 0, None)[:, None] * drift
         last[0, :nx] += max(shift, 0) * drift[:nx]
         own[0, :nx] = instance.x / instance.scales.x
@@ -161,8 +163,8 @@ class Transcription:
         slot = next(slot for slot in self.stages.drafts[1].slots if slot.kind == "u")
         return self.columns(answer.x)[1][0, slot.columns] * self.instance.scales.u
 
-    def solve(self, solver: str, warm: bool) -> Answer:
-        return self.program.solve(self.vectors, solver, warm)
+    def solve(self, start: Start, solver: str = "ipopt") -> Answer:
+        return solve(self.program, self.vectors, solver, start)
 
     def read(self, answer: Answer) -> Plan:
         instance, plan, drafts = self.instance, self.plan, self.stages.drafts
@@ -184,7 +186,7 @@ class Transcription:
             found = [
                 taken(d, b, "time", "free")[0, 0] for d, b in zip(drafts[:-1:2], blocks[:-1:2], strict=True)
             ]
-            low, high = np.array([phase.duration for phase in instance.statement.phases]).T
+            low, high = instance.statement.durations
             durations = np.clip(found, np.maximum(low, 1e-9), high)
         return dataclasses.replace(
             plan,

@@ -19,7 +19,7 @@ from acausal import (
     require,
     when,
 )
-from acausal.analysis.control import OptimalControl, Phase
+from acausal.analysis.control import OptimalControl, Phase, PredictiveController
 from tests.acausal.control.problems import Point, bryson_denham, car, fastest, move, smoothest
 from tests.acausal.parts import Force, Mass, component, rig
 
@@ -31,7 +31,7 @@ def test_a_new_solve_builds_nothing_and_starts_warm(monkeypatch):
     monkeypatch.setattr(casadi, "jacobian", None)
     again = ocp.solve(parameters={"limit": 0.21, "gain": 2})
     assert again.cost == pytest.approx((2 + 6 * (1 - 4 * 0.21) ** 2) / 4, rel=1e-3)
-    assert [entry[:2] for entry in again.log] == [("fatrop", 100)]
+    assert [entry[:2] for entry in again.log] == [("ipopt", 100)]
     assert first.parameters["gain"] == 1
     assert ocp.solve(start={"x": 0.01}).replay["x"][0] == 0.01
 
@@ -52,6 +52,27 @@ def test_both_solvers_and_a_guess_agree():
     solutions.append(fastest().solve(30, guess=solutions[0]))
     solutions.append(fastest().solve(30, guess=assemble(Point(u=0.1)).simulate(3)))
     assert [solution.cost for solution in solutions] == pytest.approx([2] * 4, rel=1e-5)
+
+
+def test_an_unstable_state_that_no_control_reaches(monkeypatch):
+    """FATROP never returns from this."""
+
+    def equations(self):
+        yield der(self.x) == self.u
+        yield der(self.y) == 40 * self.y
+
+    def only_ipopt(name, solver, *rest, nlpsol=casadi.nlpsol):
+        assert solver == "ipopt"
+        return nlpsol(name, solver, *rest)
+
+    monkeypatch.setattr(casadi, "nlpsol", only_ipopt)
+    model = assemble(component(equations, u=Input(), x=Variable(), y=Variable()))
+    ocp = OptimalControl(model, {"u": (-2, 2)}, 10, start={"x": 1})
+    ocp.minimize(ocp.integral(ocp["x"] ** 2 + ocp["y"] ** 2 + ocp["u"] ** 2))
+    assert [ocp.solve(start={"x": x}).cost for x in (1, 1.5)] == pytest.approx([1, 2.25], rel=1e-3)
+    controller = PredictiveController(ocp, 100, native=False)
+    forces = [controller.step(0.1 * k, {"x": 0.9**k, "y": 0})["u"] for k in range(2)]
+    assert forces == pytest.approx([-0.95, -0.855], rel=0.01)
 
 
 def test_a_limit_holds_between_nodes():

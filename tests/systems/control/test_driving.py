@@ -22,7 +22,6 @@ def test_least_energy_over_a_kilometre():
     solution = least_energy_drive("1 km", 60).solve()
     assert solution.cost == pytest.approx(445.7e3, rel=1e-3)
     assert (solution.replay["drive.force"] * solution.replay["body.speed"]).max() < 1.005 * 60e3
-    assert solution.solver == "fatrop"
 
 
 def test_a_route_with_grades_and_speed_limits():
