@@ -1,6 +1,5 @@
 """Merges unknowns that are equal or opposite, such as the speeds of connected ports."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from acausal.assembly.graphs import Sets
 from acausal.language.expressions import column, dependencies, entries, negate, replace
 
 _RANK = {"variable": 0, "port": 1, "input": 2, "helper": 3}
+_Signed = list[tuple[Unknown, int]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,83 +20,84 @@ class Merged:
 
     unknowns: tuple[Unknown, ...]
     equations: tuple[Equation, ...]
+    orders: list[dict[int, int]]
     removed: SX
     aliases: SX
 
-    @functools.cached_property
-    def orders(self) -> list[dict[int, int]]:
-        return orders(self.unknowns, self.equations)
 
-
-def orders(unknowns: Sequence[Unknown], equations: Sequence[Equation]) -> list[dict[int, int]]:
+def orders(unknowns: Sequence[Unknown], residuals: SX) -> list[dict[int, int]]:
     """For each equation, its unknowns and the highest derivative in which each appears."""
     places = [(i, order) for i, unknown in enumerate(unknowns) for order in range(len(unknown.chain))]
     symbols = column(symbol for unknown in unknowns for symbol in unknown.chain)
-    rows = dependencies(column(e.residual for e in equations), symbols)
-    return [dict(places[k] for k in row) for row in rows]
+    return [dict(map(places.__getitem__, row)) for row in dependencies(residuals, symbols)]
 
 
 def merge_aliases(unknowns: tuple[Unknown, ...], equations: tuple[Equation, ...]) -> Merged:
-    index = {unknown.chain[0].element_hash(): i for i, unknown in enumerate(unknowns)}
+    classes, kept = _classes(unknowns, equations)
+    remaining, removed, aliases = [], list[SX](), list[SX]()
+    for members in classes:
+        first, others = _representative(members) if len(members) > 1 else (members[0][0], [])
+        remaining.append(first)
+        for unknown, sign in others:
+            chain = first.chain[: len(unknown.chain)]
+            removed += unknown.chain
+            aliases += chain if sign > 0 else map(negate, chain)
+    old, new = column(removed), column(aliases)
+    residuals = replace(column(e.residual for e in kept), old, new)
+    merged = tuple(map(Equation.with_residual, kept, entries(residuals)))
+    return Merged(tuple(remaining), merged, orders(remaining, residuals), old, new)
+
+
+def _classes(
+    unknowns: Sequence[Unknown], equations: Sequence[Equation]
+) -> tuple[list[_Signed], list[Equation]]:
+    """The sets of equal or opposite unknowns, and the equations that say more than that."""
+    by_hash = {unknown.chain[0].element_hash(): i for i, unknown in enumerate(unknowns)}
+    by_path = {unknown.path: i for i, unknown in enumerate(unknowns) if unknown.role != "helper"}
     sets, kept = Sets[int](), []
     for equation in equations:
+        joined = False
         if equation.alias:
             a, b, sign = equation.alias
-            terms: list | None = [(index[a.element_hash()], 1), (index[b.element_hash()], -sign)]
-        else:
-            terms = _signed_terms(equation.residual, index)
-        if not (
-            terms and len(terms) == 2 and sets.join(terms[0][0], terms[1][0], -terms[0][1] * terms[1][1])
-        ):
+            joined = sets.join(by_path[a], by_path[b], sign)
+        elif equation.kind != "connection" and len(terms := _signed_terms(equation.residual, by_hash)) == 2:
+            (i, first), (j, second) = terms
+            joined = sets.join(i, j, -first * second)
+        if not joined:
             kept.append(equation)
-    classes: dict[int, list[tuple[Unknown, int]]] = {}
+    classes: dict[int, _Signed] = {}
     for i, unknown in enumerate(unknowns):
         root, sign = sets.find(i)
         classes.setdefault(root, []).append((unknown, sign))
-    remaining, aliases = [], []
-    removed: list[SX] = []
-    for members in classes.values():
-        if len(members) == 1:
-            remaining.append(members[0][0])
-            continue
-        members.sort(key=lambda m: (not m[0].integrated, _RANK[m[0].role], m[0].path))
-        (first, first_sign), others = members[0], members[1:]
-        chain = list(first.chain)
-        for unknown, sign in others:
-            while len(chain) < len(unknown.chain):
-                chain.append(SX.sym(f"der({chain[-1].name()})"))
-            removed += unknown.chain
-            aliases += [s if sign == first_sign else negate(s) for s in chain[: len(unknown.chain)]]
-        remaining.append(
-            first._replace(
-                chain=tuple(chain),
-                guess=next((u.guess * sign * first_sign for u, sign in members if u.guess), 0.0),
-                nominal=min((u.nominal for u, _ in members if u.nominal != 1), default=1.0),
-                order=max(u.order for u, _ in members),
-            )
-        )
-    old, new = column(removed), column(aliases)
-    residuals = entries(replace(column(e.residual for e in kept), old, new))
-    merged = tuple(e._replace(residual=r) for e, r in zip(kept, residuals, strict=True))
-    return Merged(tuple(remaining), merged, old, new)
+    return list(classes.values()), kept
 
 
-def _signed_terms(
-    node: SX, index: dict[int, int], sign: int = 1, depth: int = 0
-) -> list[tuple[int, int]] | None:
-    """The unknowns and signs of a short sum of plain unknowns, or None for anything else."""
+def _representative(members: _Signed) -> tuple[Unknown, _Signed]:
+    """The unknown that stands for a set, and the others with their signs relative to it."""
+    members.sort(key=lambda m: (not m[0].integrated, _RANK[m[0].role], m[0].path))
+    first, first_sign = members[0]
+    others = [(unknown, sign * first_sign) for unknown, sign in members[1:]]
+    guess, nominal, order, length = first.guess, first.nominal, first.order, len(first.chain)
+    for unknown, sign in others:
+        guess = guess or unknown.guess * sign or 0.0
+        if unknown.nominal != 1:  # The least of those that were set.
+            nominal = unknown.nominal if nominal == 1 else min(nominal, unknown.nominal)
+        order, length = max(order, unknown.order), max(length, len(unknown.chain))
+    return first.lengthened(length)._replace(guess=guess, nominal=nominal, order=order), others
+
+
+def _signed_terms(node: SX, index: dict[int, int], sign: int = 1, depth: int = 0) -> list[tuple[int, int]]:
+    """The unknowns and signs of a short sum of plain unknowns, and none for anything else."""
     operation = node.op()
     if operation == casadi.OP_PARAMETER:
         position = index.get(node.element_hash())
-        return None if position is None else [(position, sign)]
-    if depth > 2:
-        return None
+        return [] if position is None else [(position, sign)]
+    if depth > 2 or operation not in (casadi.OP_NEG, casadi.OP_ADD, casadi.OP_SUB):
+        return []
     if operation == casadi.OP_NEG:
         return _signed_terms(node.dep(0), index, -sign, depth + 1)
-    if operation not in (casadi.OP_ADD, casadi.OP_SUB):
-        return None
     left = _signed_terms(node.dep(0), index, sign, depth + 1)
-    right = left and _signed_terms(
-        node.dep(1), index, sign if operation == casadi.OP_ADD else -sign, depth + 1
-    )
-    return left + right if left and right else None
+    if len(left) != 1:
+        return []
+    right = _signed_terms(node.dep(1), index, sign if operation == casadi.OP_ADD else -sign, depth + 1)
+    return left + right if right else []

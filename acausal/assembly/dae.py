@@ -4,7 +4,6 @@ import dataclasses
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import casadi
 import numpy as np
@@ -12,9 +11,10 @@ from casadi import SX
 
 from acausal.assembly.aliases import merge_aliases
 from acausal.assembly.diagnose import check_balance, origins
-from acausal.assembly.flat import Equation, Event, Flat
+from acausal.assembly.flat import Equation, Event, Flat, derivative_path
 from acausal.assembly.friction import SMOOTH_SPEED, Contact, solve_friction
-from acausal.assembly.index import Degenerate, State, derivative_path, reduce_index
+from acausal.assembly.index import Degenerate, State, reduce_index
+from acausal.assembly.quantities import Quantities, Quantity, per_second
 from acausal.assembly.solve import Definition, Loop, inlined, solve
 from acausal.assembly.switches import Switch, Switched, hold_switches
 from acausal.errors import ModelError, listing, near_matches
@@ -28,15 +28,7 @@ from acausal.language.expressions import (
     replace,
     symbols_in,
 )
-
-
-class Quantity(NamedTuple):
-    """Something readable by path, as a flat expression."""
-
-    symbol: SX
-    unit: str
-    description: str
-    role: str
+from acausal.language.tracing import direct_operators
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +69,9 @@ class Dae:
     def z(self) -> SX:
         return column(loop.symbol for loop in self.loops)
 
-    @functools.cached_property
+    @property
     def p(self) -> SX:
-        return column(constant.symbol for constant in self.flat.constants)
+        return self.flat.parameters
 
     @functools.cached_property
     def w(self) -> SX:
@@ -137,24 +129,8 @@ class Dae:
         return rate(expressions, symbols, rates)
 
     @functools.cached_property
-    def quantities(self) -> dict[str, Quantity]:
-        flat = self.flat
-        found = {
-            c.path: Quantity(c.symbol, c.range.unit, c.description, "parameter")
-            for c in flat.constants
-            if not c.hidden
-        }
-        for u in flat.unknowns:
-            for order, symbol in enumerate(u.chain):
-                role = "helper" if order else u.role
-                found[derivative_path(u.path, order)] = Quantity(
-                    symbol, _per_second(u.unit, order), u.description, role
-                )
-        found.update({m.path: Quantity(m.symbol, "", m.description, "mode") for m in flat.modes})
-        for f in flat.frictions:
-            found[f"{f.path}.force"] = Quantity(f.force, "", "Friction force or torque", "helper")
-            found[f"{f.path}.mode"] = Quantity(f.mode, "", "-1 backward, 0 stuck, 1 forward", "mode")
-        return found
+    def quantities(self) -> Quantities:
+        return Quantities(self.flat)
 
     def quantity(self, path: str) -> Quantity:
         """What a path names. `der(path)` works on any variable."""
@@ -162,7 +138,7 @@ class Dae:
             return self.quantities[path]
         if isinstance(path, str) and path.startswith("der(") and path.endswith(")"):
             inner = self.quantity(path[4:-1])
-            return Quantity(self.rate(self.resolve(inner.symbol)), _per_second(inner.unit, 1), "", "helper")
+            return Quantity(self.rate(self.resolve(inner.symbol)), per_second(inner.unit, 1), "", "helper")
         known = (name for name, quantity in self.quantities.items() if quantity.role != "helper")
         raise ModelError(f"The model has nothing at {path!r}.{near_matches(path, known)}")
 
@@ -174,10 +150,7 @@ class Dae:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
 
-def _per_second(unit: str, order: int) -> str:
-    return unit if not order else f"{unit or 1}{'/s' * order}"
-
-
+@direct_operators()
 def build_dae(
     flat: Flat,
     values: np.ndarray,
@@ -191,7 +164,7 @@ def build_dae(
     corners of continuous functions are switches too; second derivatives need that.
     """
     switched = hold_switches(flat, values.tolist(), expressions or {}, smooth, kinks)
-    parameters = column(c.symbol for c in flat.constants)
+    parameters = flat.parameters
     frozen: list[int] = []
     while True:
         try:
@@ -228,7 +201,7 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
     merged = merge_aliases(switched.unknowns, switched.equations)
     check_balance(flat, switched, merged, [flat.constants[k].path for k in frozen])
     reduced = reduce_index(flat, merged, values)
-    solved = solve(reduced, column(c.symbol for c in flat.constants), values)
+    solved = solve(reduced, flat.parameters, values)
     solved_symbols, solved_values = inlined(solved.definitions)
     defined = column([solved_symbols, merged.removed])
     known = column([solved_values, replace(merged.aliases, solved_symbols, solved_values)])
@@ -250,18 +223,16 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
         )
 
     # A derivative that only conditions, preferences or vanished terms take has no equation of its own.
-    used = {s.element_hash() for s, _ in reduced.unknowns} | {s.symbol.element_hash() for s in reduced.states}
-    unused = [
-        (v, k) for v in reduced.variables for k, s in enumerate(v.chain) if s.element_hash() not in used
-    ]
+    orders = list(zip(reduced.variables, reduced.highest, strict=True))
+    unused = [(v, k) for v, highest in orders for k in range(highest + 1, len(v.chain))]
     dae = Dae(
         flat=flat,
-        states=reduced.states,
+        states=tuple(reduced.states),
         loops=(*loops, *friction.loops),
         contacts=tuple(friction.contacts),
         switches=switched.switches,
         events=() if smooth else switched.events,
-        invariants=reduced.invariants,
+        invariants=tuple(reduced.invariants),
         peaks=switched.peaks,
         integrated=tuple(
             (derivative_path(v.path, k), v.chain[k], 0.0 if k else v.guess)
@@ -271,9 +242,8 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
         ),
         continuous=tuple(
             (derivative_path(v.path, k), v.chain[k])
-            for v in reduced.variables
-            for k in range(v.order)
-            if v.chain[k + 1].element_hash() in used  # a parameter at zero can take a der() away
+            for v, highest in orders
+            for k in range(min(v.order, highest))  # a parameter at zero can take a der() away
         ),
         definitions=(*solved.definitions, *friction.definitions),
         defined=defined,

@@ -8,6 +8,7 @@ from acausal.assembly.flat import Equation, Flat, Unknown
 from acausal.assembly.graphs import Decomposition, decompose
 from acausal.assembly.switches import Switched
 from acausal.errors import ModelError, listing
+from acausal.language.expressions import column
 
 
 def origins(equations: Iterable[Equation]) -> str:
@@ -20,7 +21,7 @@ def origins(equations: Iterable[Equation]) -> str:
 
 
 def check_balance(flat: Flat, switched: Switched, merged: Merged, frozen: Sequence[str]) -> None:
-    if decompose([list(row) for row in merged.orders], len(merged.unknowns)).regular:
+    if decompose(merged.orders, len(merged.unknowns)).regular:
         return
     unknowns, equations = switched.unknowns, switched.equations
     parts = _decomposed(unknowns, equations)
@@ -68,7 +69,8 @@ def check_balance(flat: Flat, switched: Switched, merged: Merged, frozen: Sequen
 
 
 def _decomposed(unknowns: Sequence[Unknown], equations: Sequence[Equation]) -> Decomposition:
-    return decompose([list(row) for row in orders(unknowns, equations)], len(unknowns))
+    residuals = column(e.residual for e in equations)
+    return decompose(orders(unknowns, residuals), len(unknowns))
 
 
 def _excess_by_part(flat: Flat, switched: Switched) -> Counter[str]:

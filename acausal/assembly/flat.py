@@ -1,5 +1,6 @@
 """The flat model: every quantity and equation of a system under its full path."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from casadi import SX
 
 from acausal.language.declarations import Range
+from acausal.language.expressions import column
 from acausal.language.origin import Origin
 from acausal.language.series import Series
 from acausal.language.table import Table
@@ -26,6 +28,17 @@ class Unknown(NamedTuple):
     order: int = 0  # The highest derivative that the user's equations take.
     integrated: bool = False  # Whether it is inside any der(), alone or in an expression.
 
+    def lengthened(self, length: int) -> "Unknown":
+        """With at least `length` symbols in its chain."""
+        chain = self.chain
+        while len(chain) < length:
+            chain += (SX.sym(f"der({chain[-1].name()})"),)
+        return self if chain is self.chain else self._replace(chain=chain)
+
+
+def derivative_path(path: str, order: int) -> str:
+    return "der(" * order + path + ")" * order
+
 
 class Equation(NamedTuple):
     """`residual` = 0. Unless `switches` is set, its comparisons raise no events."""
@@ -34,7 +47,10 @@ class Equation(NamedTuple):
     origin: Origin
     kind: Literal["own", "helper", "input", "connection"] = "own"
     switches: bool = True
-    alias: tuple[SX, SX, int] | None = None  # a, b and the sign, where it is known to say a = sign * b.
+    alias: tuple[str, str, int] | None = None  # Paths a and b and a sign, if known to say a = sign * b.
+
+    def with_residual(self, residual: SX) -> "Equation":
+        return Equation(residual, *self[1:])
 
 
 class Constant(NamedTuple):
@@ -132,9 +148,9 @@ class PartInfo(NamedTuple):
     kind: str
     is_system: bool
     flows: int
-    stored: tuple[Equation, ...]
-    lost: tuple[Equation, ...]
-    supplied: tuple[Equation, ...]
+    stored: tuple[Equation, ...] = ()
+    lost: tuple[Equation, ...] = ()
+    supplied: tuple[Equation, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,3 +172,8 @@ class Flat:
     preferences: tuple[Equation, ...]
     waivers: tuple[tuple[SX, ...], ...]  # For each preference: it is dropped once all of these are given.
     starts: Mapping[str, Any]  # Values as given, or expressions.
+
+    @functools.cached_property
+    def parameters(self) -> SX:
+        """The symbols of `constants`."""
+        return column(constant.symbol for constant in self.constants)

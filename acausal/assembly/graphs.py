@@ -1,6 +1,8 @@
 """Graph algorithms on integers. A row is an equation and lists the columns, or unknowns, in it."""
 
-from collections.abc import Hashable, Sequence
+import functools
+import itertools
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 import casadi
@@ -15,6 +17,8 @@ class Sets(Generic[_Item]):
         self._parents: dict[_Item, tuple[_Item, int]] = {}
 
     def find(self, item: _Item) -> tuple[_Item, int]:
+        if item not in self._parents:
+            return item, 1
         trail = []
         while item in self._parents:
             trail.append(item)
@@ -38,31 +42,30 @@ class Block(NamedTuple):
     columns: list[int]
 
 
-class Decomposition(NamedTuple):
+class Decomposition:
     """The Dulmage-Mendelsohn parts. `blocks` are in the order of solving if the other two are empty."""
 
-    under: Block
-    over: Block
-    blocks: list[Block]
+    def __init__(self, under: Block, over: Block, whole: Block, cuts: Iterable[tuple[int, int]]) -> None:
+        self.under, self.over, self._whole, self._cuts = under, over, whole, cuts
 
     @property
     def regular(self) -> bool:
         return not (self.under.columns or self.over.rows)
 
+    @functools.cached_property
+    def blocks(self) -> list[Block]:
+        rows, columns = self._whole
+        return [Block(rows[a:b], columns[c:d]) for (a, c), (b, d) in itertools.pairwise(self._cuts)]
 
-def decompose(rows: Sequence[Sequence[int]], width: int) -> Decomposition:
+
+def decompose(rows: Sequence[Collection[int]], width: int) -> Decomposition:
     if not rows or not width:
-        return Decomposition(Block([], list(range(width))), Block(list(range(len(rows))), []), [])
-    starts = [0]
-    for row in rows:
-        starts.append(starts[-1] + len(row))
+        under, over = Block([], list(range(width))), Block(list(range(len(rows))), [])
+        return Decomposition(under, over, Block([], []), ())
+    starts = [0, *itertools.accumulate(map(len, rows))]
     pattern = casadi.Sparsity(width, len(rows), starts, [c for row in rows for c in sorted(row)]).T
-    count, *lists = pattern.btf()
+    _, *lists = pattern.btf()
     row_order, column_order, row_cuts, column_cuts, coarse_rows, coarse_columns = map(list, lists)
-    blocks = [
-        Block(row_order[row_cuts[k] : row_cuts[k + 1]], column_order[column_cuts[k] : column_cuts[k + 1]])
-        for k in range(count)
-    ]
     under = Block(row_order[coarse_rows[3] :], column_order[coarse_columns[2] :])
     over = Block(row_order[: coarse_rows[2]], column_order[: coarse_columns[1]])
-    return Decomposition(under, over, blocks)
+    return Decomposition(under, over, Block(row_order, column_order), zip(row_cuts, column_cuts, strict=True))

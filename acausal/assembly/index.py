@@ -14,7 +14,7 @@ from casadi import SX
 from acausal.assembly.aliases import Merged
 from acausal.assembly.diagnose import origins
 from acausal.assembly.elimination import Singular, coefficients, eliminate
-from acausal.assembly.flat import Equation, Flat, Unknown
+from acausal.assembly.flat import Equation, Flat, Unknown, derivative_path
 from acausal.assembly.graphs import decompose
 from acausal.errors import ModelError, listing
 from acausal.language.expressions import column, dependencies, entries, rate, replace, symbols_in
@@ -31,12 +31,13 @@ class State(NamedTuple):
 class Reduced:
     """`equations` determine `unknowns` from the states. `variables` holds the lengthened chains."""
 
-    variables: tuple[Unknown, ...]
-    states: tuple[State, ...]
-    unknowns: tuple[tuple[SX, Unknown], ...]
-    equations: tuple[Equation, ...]
-    invariants: tuple[Equation, ...]
-    divisors: tuple[SX, ...]
+    variables: Sequence[Unknown]
+    highest: Sequence[int]  # The highest derivative of each variable that the equations determine.
+    states: Sequence[State]
+    unknowns: Sequence[tuple[SX, Unknown]]
+    equations: Sequence[Equation]
+    invariants: Sequence[Equation]
+    divisors: Sequence[SX]
 
 
 class Degenerate(Exception):
@@ -46,31 +47,50 @@ class Degenerate(Exception):
         self.equations, self.vanished = list(equations), list(vanished)
 
 
-def derivative_path(path: str, order: int) -> str:
-    return "der(" * order + path + ")" * order
-
-
 def reduce_index(flat: Flat, merged: Merged, values: np.ndarray) -> Reduced:
     counts, highest = _differentiations(merged.orders, len(merged.unknowns))
-    variables = []
-    for unknown, order in zip(merged.unknowns, highest, strict=True):
-        chain = list(unknown.chain)
-        while len(chain) <= order:
-            chain.append(SX.sym(f"der({chain[-1].name()})"))
-        variables.append(unknown._replace(chain=tuple(chain)) if len(chain) > len(unknown.chain) else unknown)
+    variables = [u.lengthened(order + 1) for u, order in zip(merged.unknowns, highest, strict=True)]
     _check_friction(flat, merged, counts)
     versions = _differentiate(flat, variables, merged.equations, counts)
+    lowest, first_unknown, divisors = _choose_states(flat, merged, variables, versions, highest, values)
 
+    equations, invariants = list[Equation](), list[Equation]()
+    for equation, residuals, low in zip(merged.equations, versions, lowest, strict=True):
+        forms = [equation, *map(equation.with_residual, residuals[1:])]
+        invariants += forms[:low]
+        equations += forms[low:]
+    states, unknowns = list[State](), list[tuple[SX, Unknown]]()
+    for v, first, last in zip(variables, first_unknown, highest, strict=True):
+        for k in range(first):
+            states.append(State(derivative_path(v.path, k), v.chain[k], v.chain[k + 1], v.nominal))
+        for symbol in v.chain[first : last + 1]:
+            unknowns.append((symbol, v))
+    return Reduced(variables, highest, states, unknowns, equations, invariants, divisors)
+
+
+def _choose_states(
+    flat: Flat,
+    merged: Merged,
+    variables: Sequence[Unknown],
+    versions: list[list[SX]],
+    highest: list[int],
+    values: np.ndarray,
+) -> tuple[list[int], list[int], list[SX]]:
+    """The lowest derivative of each equation that is solved, and of each variable that is solved for.
+
+    Also gives the parametric coefficients that this choice divides by.
+    """
     targets = column(target for event in flat.events for target, _ in event.resets)
     reset = {s.element_hash() for s in symbols_in(replace(targets, merged.removed, merged.aliases))}
-    parameters = column(c.symbol for c in flat.constants)
+    counts = [len(residuals) - 1 for residuals in versions]
     lowest, first_unknown, divisors = list(counts), list(highest), []
     rows = [i for i, count in enumerate(counts) if count]
     columns = [j for j, order in enumerate(highest) if order]
     while rows:
         ranks = [_worth_as_state(variables[j], first_unknown[j] - 1, reset) for j in columns]
         candidates = column(variables[j].chain[first_unknown[j]] for j in columns)
-        matrix = coefficients(column(versions[i][lowest[i]] for i in rows), candidates, parameters, values)
+        residuals = column(versions[i][lowest[i]] for i in rows)
+        matrix = coefficients(residuals, candidates, flat.parameters, values)
         elimination = eliminate(matrix, ranks.__getitem__)
         try:
             elimination.check_rank(matrix)
@@ -85,27 +105,7 @@ def reduce_index(flat: Flat, merged: Merged, values: np.ndarray) -> Reduced:
             lowest[i] -= 1
             first_unknown[j] -= 1
         rows, columns = [i for i, _ in chosen if lowest[i]], [j for _, j in chosen if first_unknown[j]]
-
-    def versioned(pick: slice, i: int) -> list[Equation]:
-        equation = merged.equations[i]
-        return [equation._replace(residual=r) for r in versions[i][pick]] if counts[i] else [equation][pick]
-
-    return Reduced(
-        variables=tuple(variables),
-        states=tuple(
-            State(derivative_path(v.path, k), v.chain[k], v.chain[k + 1], v.nominal)
-            for v, first in zip(variables, first_unknown, strict=True)
-            for k in range(first)
-        ),
-        unknowns=tuple(
-            (symbol, v)
-            for v, first, last in zip(variables, first_unknown, highest, strict=True)
-            for symbol in v.chain[first : last + 1]
-        ),
-        equations=tuple(e for i, low in enumerate(lowest) for e in versioned(slice(low, None), i)),
-        invariants=tuple(e for i, low in enumerate(lowest) if low for e in versioned(slice(low), i)),
-        divisors=tuple(divisors),
-    )
+    return lowest, first_unknown, divisors
 
 
 def _worth_as_state(variable: Unknown, order: int, reset: set[int]) -> int:
@@ -119,7 +119,8 @@ def _differentiations(rows: list[dict[int, int]], width: int) -> tuple[list[int]
     counts, highest = [0] * len(rows), [0] * width
     for row in rows:
         for j, order in row.items():
-            highest[j] = max(highest[j], order)
+            if order > highest[j]:
+                highest[j] = order
     while True:
         leading = [
             [j for j, k in row.items() if k + n == highest[j]] for row, n in zip(rows, counts, strict=True)

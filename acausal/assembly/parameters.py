@@ -11,7 +11,7 @@ from acausal.assembly.flat import Flat
 from acausal.assembly.graphs import decompose
 from acausal.assembly.numeric import evaluate
 from acausal.errors import ModelError, listing, near_matches
-from acausal.language.expressions import column, dependencies, entries, inline, replace
+from acausal.language.expressions import column, dependencies, inline
 from acausal.language.table import MAX_TUNABLE, Table
 from acausal.language.units import magnitude, magnitudes
 
@@ -28,40 +28,36 @@ class ParameterSet:
     def __init__(self, flat: Flat) -> None:
         self.flat, constants = flat, flat.constants
         self.index = {constant.path: i for i, constant in enumerate(constants)}
-        ranges = {r: r.bounds for r in {constant.range for constant in constants}}
-        self.bounds = np.array([ranges[constant.range] for constant in constants]).reshape(-1, 2).T
+        self.bounds = np.array([constant.range.bounds for constant in constants]).reshape(-1, 2).T
         self.hidden = np.array([constant.hidden for constant in constants], dtype=bool)
         self.function = self._resolver()
-        symbols = column(constant.symbol for constant in constants)
-        self._failures = casadi.Function("checks", [symbols], [column(c.condition for c in flat.checks)])
+        failures = column(check.condition for check in flat.checks)
+        self._failures = casadi.Function("checks", [flat.parameters], [failures])
         self._given = np.array([constant.value for constant in constants])
         self._follows = np.array([constant.formula is not None for constant in constants], dtype=float)
 
     def _resolver(self) -> casadi.Function:
         """(given, follows) -> values"""
-        constants = self.flat.constants
-        symbols = column(constant.symbol for constant in constants)
+        constants, symbols = self.flat.constants, self.flat.parameters
         given, follows = SX.sym("given", len(constants)), SX.sym("follows", len(constants))
         derived = [i for i, constant in enumerate(constants) if constant.formula is not None]
         values = SX(given)
         if derived:
             formulas = column(constants[i].formula for i in derived)
-            rows = [sorted({k, *row}) for k, row in enumerate(dependencies(formulas, symbols[derived]))]
-            order = []
-            for block in decompose(rows, len(derived)).blocks:
-                k = block.rows[0]
-                if len(block.rows) > 1 or casadi.depends_on(formulas[k], symbols[derived[k]]):
-                    circle = listing(constants[derived[k]].path for k in block.rows)
-                    raise ModelError(
-                        f"The values of {circle} depend on each other. Give one of them a number."
-                    )
-                order.append(derived[k])
+            order = self._in_order(derived, dependencies(formulas, symbols[derived]))
             values[derived] = given[derived] + SX.binary(casadi.OP_IF_ELSE_ZERO, follows[derived], formulas)
-            plain = sorted(set(range(len(constants))) - set(derived))
-            if plain:
-                values = replace(values, symbols[plain], given[plain])
-            values[order] = inline(entries(symbols[order]), entries(values[order]))
+            order = [i for i, constant in enumerate(constants) if constant.formula is None] + order
+            values[order] = inline(symbols[order], values[order])
         return casadi.Function("parameters", [given, follows], [values])
+
+    def _in_order(self, derived: list[int], needs: list[list[int]]) -> list[int]:
+        """The parameters with formulas, each after those of them that it `needs`."""
+        blocks = decompose([{k, *row} for k, row in enumerate(needs)], len(derived)).blocks
+        for rows, _ in blocks:
+            if len(rows) > 1 or rows[0] in needs[rows[0]]:
+                circle = listing(self.flat.constants[derived[k]].path for k in rows)
+                raise ModelError(f"The values of {circle} depend on each other. Give one of them a number.")
+        return [derived[block.rows[0]] for block in blocks]
 
     def position(self, path: str) -> int:
         if path in self.index:

@@ -1,10 +1,10 @@
 """Runs each component's `equations` and takes down what it yields."""
 
-import inspect
+import itertools
 import math
 import traceback
-import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from types import GeneratorType
 from typing import Any
 
 import casadi
@@ -13,7 +13,7 @@ from casadi import SX
 from acausal.assembly.flat import Equation, Event, Friction, Lookup, Unknown
 from acausal.errors import AcausalError, ModelError
 from acausal.language.component import Component
-from acausal.language.expressions import entries, subtract, symbols_in
+from acausal.language.expressions import entries, is_scalar, subtract, symbols_in
 from acausal.language.origin import ENGINE, Origin, caller, join
 from acausal.language.statements import Energy, Prefer, Report, Require, When
 from acausal.language.table import Table
@@ -40,10 +40,6 @@ def explained(error: Exception, path: str) -> Exception:
     return ModelError(f"In {origin}: {advice or f'{type(error).__name__}: {error}'}")
 
 
-def strict_numpy() -> warnings.catch_warnings:
-    return warnings.catch_warnings(action="error", category=FutureWarning)
-
-
 class EquationRecorder:
     """Collects unknowns and equations, with the helpers that operators need."""
 
@@ -56,20 +52,21 @@ class EquationRecorder:
         self.events: list[Event] = []
         self.preferences: list[Equation] = []
         self.waivers: list[tuple[SX, ...]] = []
-        self.energy: dict[tuple[str, str], list[Equation]] = {}
+        self.energy: dict[str, dict[str, tuple[Equation, ...]]] = {}  # By part, then by kind.
         self.part = ""
+        self._declared: Collection[str] = ()  # The current part's own names.
         self._names: set[str] = set()
         self._derivatives: dict[int, tuple[SX, SX]] = {}
 
-    def declare(self, unknown: Unknown) -> SX:
-        self.places[unknown.chain[0].element_hash()] = len(self.unknowns), 0
+    def declare(self, unknown: Unknown, key: int | None = None) -> SX:
+        """`key` is the hash of its symbol, if that is at hand."""
+        self.places[key or unknown.chain[0].element_hash()] = len(self.unknowns), 0
         self.unknowns.append(unknown)
         self._names.add(unknown.path)
         return unknown.chain[0]
 
     def record(self, path: str, component: Component) -> None:
-        self.part = path
-        self._names.update(join(path, name) for name in component.declarations)
+        self.part, self._declared = path, component.declarations
         try:
             items = list(_with_origins(path, component))
         except Exception as error:
@@ -78,14 +75,17 @@ class EquationRecorder:
             self._take(item, origin)
 
     def _take(self, item: Any, origin: Origin) -> None:
-        if isinstance(item, Prefer):
+        if is_scalar(item):
+            self.equations.append(Equation(_residual(item, origin), origin))
+        elif isinstance(item, Prefer):
             self.preferences += [Equation(r, origin) for r in _residuals(item.equation, origin)]
             self.waivers += [item.unless] * (len(self.preferences) - len(self.waivers))
         elif isinstance(item, Energy):
-            self.energy.setdefault((origin.path, item.kind), []).append(Equation(item.value, origin))
+            terms = self.energy.setdefault(origin.path, {})
+            terms[item.kind] = (*terms.get(item.kind, ()), Equation(item.value, origin))
         elif isinstance(item, Report):
             path = join(origin.path, item.name)
-            if path in self._names:
+            if self._taken(item.name):
                 raise ModelError(f"{origin} reports {item.name!r}, a name that is already taken.")
             unknown = Unknown(path, origin.path, (SX.sym(path),), "variable", item.unit, item.description)
             self.equations.append(Equation(subtract(self.declare(unknown), item.value), origin))
@@ -97,17 +97,18 @@ class EquationRecorder:
         else:
             self.equations += [Equation(residual, origin) for residual in _residuals(item, origin)]
 
+    def _taken(self, name: str) -> bool:
+        return name in self._declared or join(self.part, name) in self._names
+
     def _fresh(self, name: str) -> str:
         """A path in the current part that nothing else has: `name`, then `name2`, and so on."""
-        path, count = join(self.part, name), 1
-        while path in self._names:
-            count += 1
-            path = join(self.part, f"{name}{count}")
+        numbered = (f"{name}{count}" for count in itertools.count(2))
+        path = join(self.part, next(n for n in itertools.chain([name], numbered) if not self._taken(n)))
         self._names.add(path)
         return path
 
     def _here(self) -> Origin:
-        return caller()._replace(path=self.part)
+        return caller().of(self.part)
 
     def _helper(self, path: str, value: SX | None = None, switches: bool = True) -> SX:
         symbol = self.declare(Unknown(path, self.part, (SX.sym(path),), "helper"))
@@ -115,31 +116,28 @@ class EquationRecorder:
             self.equations.append(Equation(subtract(symbol, value), self._here(), "helper", switches))
         return symbol
 
-    def _next_in_chain(self, symbol: SX, by_user: bool) -> SX:
-        index, order = self.places[symbol.element_hash()]
+    def _next_in_chain(self, key: int, by_user: bool) -> SX:
+        index, order = self.places[key]
         unknown = self.unknowns[index]
         if len(unknown.chain) == order + 1:
-            derivative = SX.sym(f"der({symbol.name()})")
-            self.places[derivative.element_hash()] = index, order + 1
-            unknown = unknown._replace(chain=(*unknown.chain, derivative))
-        if by_user:
-            unknown = unknown._replace(
-                order=max(unknown.order, order + 1), integrated=unknown.role != "helper"
-            )
+            unknown = unknown.lengthened(order + 2)
+            self.places[unknown.chain[-1].element_hash()] = index, order + 1
+        if by_user and unknown.order <= order:
+            unknown = unknown._replace(order=order + 1, integrated=unknown.role != "helper")
         self.unknowns[index] = unknown
         return unknown.chain[order + 1]
 
     def derivative(self, expression: SX) -> SX:
         key = expression.element_hash()
         if key in self.places:
-            return self._next_in_chain(expression, by_user=True)
+            return self._next_in_chain(key, by_user=True)
         if key not in self._derivatives:
             for symbol in symbols_in(expression):
                 index, order = self.places.get(symbol.element_hash(), (0, -1))
                 if order == 0 and self.unknowns[index].role != "helper":
                     self.unknowns[index] = self.unknowns[index]._replace(integrated=True)
             helper = self._helper(self._fresh("differentiated"), expression)
-            self._derivatives[key] = expression, self._next_in_chain(helper, by_user=True)
+            self._derivatives[key] = expression, self._next_in_chain(helper.element_hash(), by_user=True)
         return self._derivatives[key][1]
 
     def friction(self, speed: SX, sliding: tuple[SX, SX], static: tuple[SX, SX], name: str) -> SX:
@@ -154,7 +152,9 @@ class EquationRecorder:
                 )
         a, b, c, d = (limits[limit.element_hash()] for limit in (*sliding, *static))
         speed = self._helper(f"{path}.speed", speed)
-        acceleration = self._helper(f"{path}.acceleration", self._next_in_chain(speed, by_user=False))
+        acceleration = self._helper(
+            f"{path}.acceleration", self._next_in_chain(speed.element_hash(), by_user=False)
+        )
         force, mode = SX.sym(f"{path}.force"), SX.sym(f"{path}.mode")
         self.frictions.append(Friction(path, self._here(), force, mode, speed, acceleration, (a, b), (c, d)))
         return force
@@ -181,10 +181,10 @@ def requirement(condition: SX, message: str, origin: Origin, shown: SX | None = 
 
 def _with_origins(path: str, component: Component) -> Iterator[tuple[Any, Origin]]:
     items = component.equations()
-    if inspect.isgenerator(items):
+    if isinstance(items, GeneratorType):
         for item in items:
             inner: Any = items
-            while inspect.isgenerator(inner.gi_yieldfrom):
+            while isinstance(inner.gi_yieldfrom, GeneratorType):
                 inner = inner.gi_yieldfrom
             yield item, Origin(path, inner.gi_code.co_filename, inner.gi_frame.f_lineno)
         return
@@ -195,16 +195,17 @@ def _with_origins(path: str, component: Component) -> Iterator[tuple[Any, Origin
     yield from ((item, origin) for item in items)
 
 
-def _residuals(item: Any, origin: Origin) -> Iterator[SX]:
+def _residuals(item: Any, origin: Origin) -> list[SX]:
     if not isinstance(item, SX | bool):
         fix = "Use `yield from`." if hasattr(item, "__iter__") else "Write `yield a == b`."
         raise ModelError(f"{origin} yields a {type(item).__name__}, which is not an equation. {fix}")
-    for equation in [item] if isinstance(item, SX) and item.is_scalar() and item.nnz() else entries(SX(item)):
-        if equation.is_constant():
-            truth = "always true" if float(equation) and not math.isnan(float(equation)) else "never true"
-            raise ModelError(
-                f"The equation of {origin} is {truth}, so it determines nothing. Check its names."
-            )
-        if not equation.is_op(casadi.OP_EQ):
-            raise ModelError(f"{origin} yields an expression, not an equation. Write `yield a == b`.")
-        yield subtract(equation.dep(0), equation.dep(1))
+    return [_residual(equation, origin) for equation in entries(SX(item))]
+
+
+def _residual(equation: SX, origin: Origin) -> SX:
+    if equation.op() == casadi.OP_EQ:
+        return subtract(equation.dep(0), equation.dep(1))
+    if not equation.is_constant():
+        raise ModelError(f"{origin} yields an expression, not an equation. Write `yield a == b`.")
+    truth = "always true" if float(equation) and not math.isnan(float(equation)) else "never true"
+    raise ModelError(f"The equation of {origin} is {truth}, so it determines nothing. Check its names.")

@@ -1,6 +1,6 @@
 """Sorts the equations into blocks and solves each. Nonlinear loops are torn into a few unknowns."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -74,10 +74,10 @@ class _Sorter:
         self.equations, self.unknowns, self.solved = equations, unknowns, solved
         self.parameters, self.values = parameters, values
         self.symbols = column(symbol for symbol, _ in unknowns)
-        residuals = column(e.residual for e in equations)
-        self.incidence = dependencies(residuals, self.symbols)
+        self.residuals = column(e.residual for e in equations)
+        self.incidence = dependencies(self.residuals, self.symbols)
         self.parts = decompose(self.incidence, len(unknowns))
-        self.rows = coefficients(residuals, self.symbols, parameters, values)
+        self.rows = coefficients(self.residuals, self.symbols, parameters, values)
 
     def run(self) -> None:
         if not self.parts.regular:
@@ -87,25 +87,10 @@ class _Sorter:
         ]
         inside = dependencies(column(self.rows[i][j].expression for i, j in varying), self.symbols)
         self.inside = dict(zip(varying, inside, strict=True))  # the unknowns in each varying coefficient
-        constants, faults = self._without_own_unknowns(), []
+        right, faults = self._right_sides(), []
         for block in self.parts.blocks:
-            own = set(block.columns)
-            nonlinear = {
-                i: found
-                for i in block.rows
-                if (
-                    found := own.intersection(
-                        k for j in self.rows[i] if j in own for k in self.inside.get((i, j), ())
-                    )
-                )
-            }
-            matrix = [{j: entry for j, entry in self.rows[i].items() if j in own} for i in block.rows]
             try:
-                if nonlinear:
-                    eliminate(matrix).check_rank(matrix)
-                    self._tear(block, matrix, nonlinear)
-                else:
-                    self._solve_linear(block, matrix, constants)
+                self._solve_block(block, right)
             except Singular as singular:
                 faults.append(
                     Degenerate([self.equations[block.rows[k]] for k in singular.rows], singular.coefficients)
@@ -115,41 +100,51 @@ class _Sorter:
                 [e for f in faults for e in f.equations], [c for f in faults for c in f.vanished]
             )
 
-    def _without_own_unknowns(self) -> dict[int, SX]:
-        """Each residual with its block's unknowns at zero. Independent blocks share one call."""
+    def _solve_block(self, block: Block, right: dict[int, SX]) -> None:
+        if len(block.rows) == 1:
+            (i,), (j,) = block
+            entry = self.rows[i].get(j)
+            if entry and entry.value != 0 and j not in self.inside.get((i, j), ()):
+                self._define(j, divide(right[i], entry.expression), i)
+                if entry.kind == Kind.PARAMETRIC:
+                    self.solved.divisors.append(entry.expression)
+                return
+        own = set(block.columns)
+        matrix = [{j: entry for j, entry in self.rows[i].items() if j in own} for i in block.rows]
+        nonlinear = {}  # By row: the block's unknowns that are in its coefficients.
+        for i, row in zip(block.rows, matrix, strict=True):
+            if found := own.intersection(k for j in row for k in self.inside.get((i, j), ())):
+                nonlinear[i] = found
+        elimination = eliminate(matrix)
+        elimination.check_rank(matrix)
+        if nonlinear:
+            self._tear(block, matrix, nonlinear)
+            return
+        self.solved.divisors.extend(elimination.divisors)
+        rows = {j: i for i, j in elimination.pivots}
+        for j, value in elimination.solve([right[i] for i in block.rows]).items():
+            self._define(j, value, block.rows[rows[j] if j in rows else elimination.leftover[0]])
+
+    def _right_sides(self) -> dict[int, SX]:
+        """Minus each residual with its block's unknowns at zero. Independent blocks share one call."""
         colours: dict[int, int] = {}
-        groups: dict[int, Block] = {}
-        for block in self.parts.blocks:
-            taken = {colours[j] for i in block.rows for j in self.incidence[i] if j in colours}
-            colour = next(c for c in range(len(taken) + 1) if c not in taken)
-            colours.update(dict.fromkeys(block.columns, colour))
-            group = groups.setdefault(colour, Block([], []))
-            group.rows.extend(block.rows)
-            group.columns.extend(block.columns)
-        constants: dict[int, SX] = {}
+        groups: dict[int, Block] = defaultdict(lambda: Block([], []))
+        for rows, columns in self.parts.blocks:
+            taken, colour = {colours.get(j) for i in rows for j in self.incidence[i]}, 0
+            while colour in taken:
+                colour += 1
+            colours.update(dict.fromkeys(columns, colour))
+            groups[colour].rows.extend(rows)
+            groups[colour].columns.extend(columns)
+        right: dict[int, SX] = {}
         for rows, columns in groups.values():
-            residuals = column(self.equations[i].residual for i in rows)
-            zeroed = replace(residuals, self.symbols[columns], SX.zeros(len(columns)))
-            constants.update(zip(rows, entries(zeroed), strict=True))
-        return constants
+            zeroed = replace(self.residuals[rows], self.symbols[columns], SX.zeros(len(columns)))
+            right.update(zip(rows, entries(negate(zeroed)), strict=True))
+        return right
 
     def _define(self, j: int, value: SX, row: int) -> None:
         symbol, unknown = self.unknowns[j]
         self.solved.definitions.append(Definition(symbol, value, unknown.path, self.equations[row].origin))
-
-    def _solve_linear(self, block: Block, matrix: list[Row], constants: dict[int, SX]) -> None:
-        if len(matrix) == 1 and (entry := matrix[0].get(block.columns[0])) and entry.value != 0:
-            self._define(
-                block.columns[0], divide(negate(constants[block.rows[0]]), entry.expression), block.rows[0]
-            )
-            self.solved.divisors.extend([entry.expression] if entry.kind == Kind.PARAMETRIC else [])
-            return
-        elimination = eliminate(matrix)
-        elimination.check_rank(matrix)
-        self.solved.divisors.extend(elimination.divisors)
-        rows = {j: i for i, j in elimination.pivots}
-        for j, value in elimination.solve([negate(constants[i]) for i in block.rows]).items():
-            self._define(j, value, block.rows[rows[j] if j in rows else elimination.leftover[0]])
 
     def _tear(self, block: Block, matrix: list[Row], nonlinear: dict[int, set[int]]) -> None:
         """Make one of the block's unknowns an algebraic unknown, and sort the rest again."""
@@ -205,5 +200,5 @@ class _Sorter:
 
 def inlined(definitions: Sequence[Definition]) -> tuple[SX, SX]:
     """The defined symbols, and their values free of each other."""
-    symbols = [definition.symbol for definition in definitions]
-    return column(symbols), inline(symbols, [definition.value for definition in definitions])
+    symbols = column(definition.symbol for definition in definitions)
+    return symbols, inline(symbols, column(definition.value for definition in definitions))

@@ -11,7 +11,7 @@ from casadi import SX
 from acausal.errors import ModelError, near_matches
 from acausal.language.declarations import Declaration, Option, Parameter, Setting
 from acausal.language.formula import Formula, moved
-from acausal.language.origin import called_by, caller, join
+from acausal.language.origin import Origin, called_by, caller, join
 from acausal.language.symbols import Reference, assembling
 from acausal.language.table import Table
 
@@ -62,7 +62,7 @@ class Component:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
-        vars(self).update(_values={}, _set_at={}, _start={}, _references={}, _origin=caller())
+        vars(self).update(_values={}, _set_at={}, _start={}, _references={}, _ports={}, _origin=caller())
         return self
 
     def __init__(self, *, start: Mapping[str, Any] | None = None, **values: Any) -> None:
@@ -78,7 +78,8 @@ class Component:
         _set_at: dict[str, int]
         _start: dict[str, Any]
         _references: dict[str, Reference]
-        _origin: Any
+        _ports: dict[str, Any]
+        _origin: Origin
 
     def equations(self) -> Iterable[Any]:
         """Yield the part's equations, written with `==`, and statements such as `when(...)`."""
@@ -99,6 +100,11 @@ class Component:
         if not isinstance(declaration, Setting | Option):
             raise self._unknown(name)
         return self._values.get(name, declaration.default)
+
+    def is_set(self, name: str) -> bool:
+        """Whether a parameter, input or option was given a value, even one that equals its default."""
+        self.given(name)  # refuses other names
+        return name in self._values
 
     def copy(self, **values: Any) -> Self:
         """An independent copy, with some values changed."""
@@ -128,7 +134,7 @@ class Component:
         return component_html(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_references": {}, "_built_by": None}
+        return {**vars(self), "_references": {}, "_ports": {}, "_built_by": None}
 
     def _unknown(self, name: str) -> ModelError:
         known = [n for n, d in self.declarations.items() if hasattr(d, "default")]
@@ -161,10 +167,12 @@ class Component:
         return (self._built_by[0], join(self._built_by[1], name)) if self._built_by else (self, name)
 
     def _reference(self, name: str) -> Reference:
-        if name not in self._references:
+        reference = self._references.get(name)
+        if reference is None:
             owner, path = self._home(name)
-            self._references[name] = Reference(self, name) if owner is self else owner._reference(path)
-        return self._references[name]
+            reference = Reference(self, name) if owner is self else owner._reference(path)
+            self._references[name] = reference
+        return reference
 
     def _clone(self, copies: dict[int, Any]) -> Self:
         clone = copies[id(self)] = object.__new__(type(self))

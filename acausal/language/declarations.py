@@ -1,6 +1,7 @@
 """The quantities that a component declares in its class body."""
 
 import copy
+import functools
 import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -48,7 +49,7 @@ class Range:
     below: float | None = None
     infinite: bool = False
 
-    @property
+    @functools.cached_property
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest number allowed."""
         largest = math.inf if self.infinite else np.finfo(float).max
@@ -98,7 +99,7 @@ class Setting(Declaration):
 
 def accept_value(value: Any, allowed: Range, what: str, varying: bool) -> Any:
     """Convert and check what was given for a parameter or, if `varying`, for an input."""
-    if isinstance(value, SX) and value.is_scalar() and value.is_constant():
+    if isinstance(value, SX) and value.is_constant() and value.is_scalar():
         value = float(value)
     if value is None or isinstance(value, Formula):
         return value
@@ -147,10 +148,12 @@ class Parameter(Setting):
         if not assembling.get():
             return value.current() if isinstance(value, Formula) else value
         names = entry_names(self.name, value)
+        if names == [self.name]:
+            return component._reference(self.name).symbol
         symbols = [component._reference(name).symbol for name in names]
         if isinstance(value, Table):
             return value.bound(self.name, column(symbols) if symbols else None)
-        return symbols[0] if names == [self.name] else column(symbols)
+        return column(symbols)
 
 
 class _InputNumber(float):

@@ -1,6 +1,7 @@
 """Small tools for CasADi expression graphs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, cast
 
 import casadi
@@ -8,6 +9,8 @@ from casadi import SX
 
 Expression: TypeAlias = Any
 """A `casadi.SX` inside equations, and plain data outside assembly."""
+
+_LEAVES = casadi.OP_CONST, casadi.OP_PARAMETER
 
 
 # `SX.binary` skips the overload search behind Python's operators, which is most of their cost.
@@ -29,6 +32,11 @@ def divide(a: SX, b: SX) -> SX:
 
 def negate(a: SX) -> SX:
     return SX.unary(casadi.OP_NEG, a)
+
+
+def is_scalar(value: Any) -> bool:
+    """Whether `value` is an `SX` of one entry, which is not a structural zero."""
+    return isinstance(value, SX) and value.is_scalar(True)
 
 
 def column(items: Iterable[Expression]) -> SX:
@@ -60,7 +68,7 @@ def dependencies(expressions: SX, symbols: SX) -> list[list[int]]:
     if not (symbols.numel() and expressions.numel()):
         return [[] for _ in range(expressions.numel())]
     starts, positions = casadi.jacobian_sparsity(expressions, symbols).get_crs()
-    return [list(positions[a:b]) for a, b in zip(starts, starts[1:], strict=False)]
+    return [positions[a:b] for a, b in itertools.pairwise(starts)]
 
 
 def rate(expressions: SX, symbols: SX, rates: SX) -> SX:
@@ -97,27 +105,52 @@ def every_node(expression: SX) -> Iterator[SX]:
         yield node
 
 
+def as_function(expressions: SX) -> casadi.Function:
+    """A function to inspect. Its symbols are all free."""
+    return casadi.Function("inspected", [], [expressions], {"allow_free": True})
+
+
+def instructions(function: casadi.Function) -> list[int]:
+    """The operation of each of a function's steps."""
+    return list(map(function.instruction_id, range(function.n_instructions())))
+
+
 def operations(expressions: SX) -> set[int]:
-    function = casadi.Function("operations", [], [expressions], {"allow_free": True})
-    return set(map(function.instruction_id, range(function.n_instructions())))
+    return set(instructions(as_function(expressions)))
 
 
-def inline(symbols: Sequence[SX], values: Sequence[SX]) -> SX:
-    """The values of a sequence of definitions, each free of the symbols defined before it."""
-    if not symbols:
+def rows_with(expressions: SX, wanted: Collection[int]) -> list[int]:
+    """The positions in a dense column of the expressions that have one of the `wanted` operations."""
+    function, rows = as_function(expressions), []
+    marked: set[int] = set()  # The work slots that hold such an expression at this step.
+    for step, operation in enumerate(instructions(function)):
+        if operation in wanted:
+            marked.update(function.instruction_output(step))
+        elif not marked:
+            continue
+        elif operation == casadi.OP_OUTPUT:
+            if function.instruction_input(step)[0] in marked:
+                rows.append(function.instruction_output(step)[1])
+        elif operation in _LEAVES or marked.isdisjoint(function.instruction_input(step)):
+            marked.difference_update(function.instruction_output(step))
+        else:
+            marked.update(function.instruction_output(step))
+    return rows
+
+
+def inline(symbols: SX, values: SX) -> SX:
+    """The values of a column of definitions, each free of the symbols defined before it."""
+    if not symbols.numel():
         return SX(0, 1)
-    if casadi.OP_CALL not in operations(column(values)):
-        return column(casadi.substitute_inplace(list(symbols), list(values), [], False)[0])
+    if not as_function(values).find_functions(0):
+        return casadi.substitute_inplace([symbols], [values], [], False)[0][0]
     # substitute_inplace turns function calls into NaN, so the definitions that have one come afterwards.
-    calls: dict[int, bool] = {}
-    for node in (node for value in values for node in nodes(value, calls)):
-        calls[node.element_hash()] = node.is_output() or any(calls[n.element_hash()] for n in operands(node))
-    late = [k for k, value in enumerate(values) if calls[value.element_hash()]]
-    early = sorted(set(range(len(values))) - set(late))
-    result, waiting = column(values), column(symbols[k] for k in late)
+    late = rows_with(values, {casadi.OP_CALL})
+    early = sorted(set(range(values.numel())) - set(late))
+    result, waiting = column([values]), symbols[late]
     if early:
-        result[early] = inline([symbols[k] for k in early], [values[k] for k in early])
-        result[late] = replace(result[late], column(symbols[k] for k in early), result[early])
+        result[early] = inline(symbols[early], values[early])
+        result[late] = replace(result[late], symbols[early], result[early])
     while casadi.depends_on(result[late], waiting):
         result[late] = replace(result[late], waiting, result[late])
     return replace(result, waiting, result[late])

@@ -6,11 +6,13 @@ import casadi
 from casadi import SX
 
 from acausal.errors import ModelError
-from acausal.language.expressions import Expression, column, entries
+from acausal.language.expressions import Expression, column, entries, is_scalar
 from acausal.language.symbols import recorder, recording
 
 
 def scalar(value: Any, what: str) -> SX:
+    if is_scalar(value):
+        return value
     try:
         expression = value if isinstance(value, SX) else SX(value)
     except (NotImplementedError, TypeError):
@@ -23,6 +25,8 @@ def scalar(value: Any, what: str) -> SX:
 def der(expression: Expression) -> Expression:
     """The time derivative of any expression. It nests: `der(der(x))` is an acceleration."""
     derivative = recorder("der").derivative
+    if is_scalar(expression):
+        return derivative(expression)
     if isinstance(expression, SX) and not expression.is_scalar():
         return casadi.reshape(column(map(derivative, entries(expression))), expression.shape)
     return derivative(scalar(expression, "The argument of der()"))

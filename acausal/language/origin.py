@@ -19,6 +19,10 @@ class Origin(NamedTuple):
     def __str__(self) -> str:
         return f"{self.path or 'the top-level system'} ({self.place})"
 
+    def of(self, path: str) -> "Origin":
+        """The same line, for another part."""
+        return Origin(path, self.file, self.line)
+
     @property
     def place(self) -> str:
         return f"{self.file}:{self.line}"
@@ -42,6 +46,6 @@ def called_by(instance: object) -> bool:
     return _outside().f_locals.get("self") is instance
 
 
-def join(*names: str) -> str:
+def join(path: str, name: str) -> str:
     """A dotted path. The top-level system's own path is empty."""
-    return ".".join(filter(None, names))
+    return f"{path}.{name}" if path and name else path or name

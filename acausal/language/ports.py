@@ -71,8 +71,10 @@ class Port(Declaration):
     def __get__(self, component: "Component | None", owner: type | None = None) -> Self:
         if component is None:
             return self
-        port = object.__new__(type(self))
-        vars(port).update(vars(self), owner=component)
+        port: Any = component._ports.get(self.name)
+        if port is None:
+            port = component._ports[self.name] = object.__new__(type(self))
+            vars(port).update(vars(self), owner=component)
         return port
 
     def accept(self, value: Any, what: str) -> Any:

@@ -15,13 +15,14 @@ _references: "WeakValueDictionary[int, Reference]" = WeakValueDictionary()
 
 
 class Reference:
-    """The quantity `name` of the component `owner`, with its symbol."""
+    """The quantity `name` of the component `owner`, with its symbol and that symbol's hash."""
 
-    __slots__ = ("__weakref__", "name", "owner", "symbol")
+    __slots__ = ("__weakref__", "key", "name", "owner", "symbol")
 
     def __init__(self, owner: Any, name: str) -> None:
         self.owner, self.name, self.symbol = owner, name, SX.sym(name)
-        _references[self.symbol.element_hash()] = self
+        self.key = self.symbol.element_hash()
+        _references[self.key] = self
 
 
 def reference_of(value: Any) -> Reference | None:

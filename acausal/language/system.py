@@ -2,7 +2,7 @@
 
 import re
 import time as clock
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from acausal.errors import ModelError, near_matches
@@ -11,7 +11,8 @@ from acausal.language.declarations import Declaration, Option
 from acausal.language.formula import moved
 from acausal.language.origin import Origin, called_by, caller, join
 from acausal.language.ports import Port
-from acausal.language.symbols import assembling, reference_of
+from acausal.language.symbols import reference_of
+from acausal.language.tracing import symbolic
 
 MAX_DEPTH = 100
 _Part = TypeVar("_Part", bound=Component)
@@ -95,9 +96,9 @@ class System(Component):
         """Join two or more ports, or an output and the inputs that it feeds."""
         if len(ends) < 2:
             raise ModelError("connect() takes two or more ports, or an output and its inputs.")
-        paths = tuple(self._end_path(end) for end in ends)
-        check_kinds(dict(zip(paths, ends, strict=True)), caller())
-        self._edit("_join", paths, Connection(caller(), clock.time_ns()))
+        paths, origin = tuple(map(self._end_path, ends)), caller()
+        check_kinds(paths, ends, origin)
+        self._edit("_join", paths, Connection(origin, clock.time_ns()))
 
     def disconnect(self, *ends: Any) -> None:
         """Take ports or inputs out of every connection that this system makes."""
@@ -237,12 +238,7 @@ class System(Component):
         if not self._has_build():
             return None
         if self._preview is None:
-            preview = self.copy()
-            token = assembling.set(True)
-            try:
-                preview._expand()
-            finally:
-                assembling.reset(token)
+            preview = expanded(self)
             for path, part in walk(preview):
                 part._built_by, part._references = (self, path), {}
             self._preview = preview
@@ -316,6 +312,15 @@ class _Parts(list):
     insert = pop = remove = clear = reverse = sort = __delitem__ = _refuse
 
 
+def expanded(component: _Part) -> _Part:
+    """A copy in which every `build` has run."""
+    copy = component.copy()
+    if isinstance(copy, System):
+        with symbolic():
+            copy._expand()
+    return copy
+
+
 def _within(path: str, name: str) -> bool:
     return path == name or path.startswith((name + ".", name + "["))
 
@@ -331,24 +336,22 @@ def walk(part: Component, path: str = "") -> Iterator[tuple[str, Component]]:
 
 
 def find(part: Any, path: str) -> Component | None:
-    for name in filter(None, path.split(".")):
+    for name in path.split(".") if path else ():
         part = part._parts.get(name) if isinstance(part, System) else None
     return part
 
 
-def check_kinds(ends: dict[str, Any], origin: Origin) -> None:
+def check_kinds(paths: Sequence[str], ends: Sequence[Any], origin: Origin) -> None:
     """Refuse a connection between different domains, or between a port and a signal."""
-
-    def kind(end: Any) -> Any:
-        return [(name, v.unit) for name, v in end.variables().items()] if isinstance(end, Port) else None
-
-    def named(path: str) -> str:
-        return f"{path} (a {type(ends[path]).__name__ if isinstance(ends[path], Port) else 'signal'})"
-
-    first, *others = ends
-    for other in others:
-        if type(ends[other]) is not type(ends[first]) and kind(ends[other]) != kind(ends[first]):
+    first = ends[0]
+    for path, end in zip(paths, ends, strict=True):
+        if type(end) is not type(first) and _domain(end) != _domain(first):
+            a, b = (type(e).__name__ if isinstance(e, Port) else "signal" for e in (first, end))
             raise ModelError(
-                f"{named(first)} cannot be connected to {named(other)} at {origin.place}. "
+                f"{paths[0]} (a {a}) cannot be connected to {path} (a {b}) at {origin.place}. "
                 "Put a part between them that has one end of each kind, such as a wheel, source or sensor."
             )
+
+
+def _domain(end: Any) -> list[tuple[str, str]] | None:
+    return [(name, v.unit) for name, v in end.variables().items()] if isinstance(end, Port) else None

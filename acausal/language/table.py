@@ -11,7 +11,7 @@ import numpy as np
 from casadi import SX
 
 from acausal.errors import DataError
-from acausal.language.expressions import Expression, column, entries
+from acausal.language.expressions import Expression, as_function, column, entries
 from acausal.language.operators import scalar
 from acausal.language.symbols import recording
 from acausal.language.units import floats
@@ -26,7 +26,7 @@ called_tables: dict[str, "Table"] = {}
 
 def tables_in(expressions: SX) -> dict[str, "Table"]:
     """The part of `called_tables` that expressions use, which must go with them to another process."""
-    calls = casadi.Function("calls", [], [expressions], {"allow_free": True}).find_functions(0)
+    calls = as_function(expressions).find_functions(0)
     return {call.name(): called_tables[call.name()] for call in calls if call.name() in called_tables}
 
 

@@ -14,6 +14,16 @@ _NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s
 # Names, products and small powers only, so that no text can ask pint for arithmetic.
 _FACTOR = r"(?:[^\W\d]|[%°])[\w°]*"
 _UNIT = re.compile(rf"(?:(?>{_FACTOR})|1(?=\s*(?:/|$))|[\s*/·()]|(?:\^|\*\*)-?\d(?:\.\d+)?(?![\d^]|\*\*))*+")
+# As engineers write them. To pint, Nm is a yarn count and PS is petasiemens.
+_SHORTHAND = re.compile(
+    r"\b(?:(?P<force>[kMm]?N)(?P<times>ms?|s)(?!\^|\*\*)|(?P<base>[kcdm]?m|s|ft|in)(?P<power>[2-4])|PS)\b"
+)
+
+
+def _spelled(match: re.Match) -> str:
+    if match["force"]:
+        return f"({'*'.join([match['force'], *match['times']])})"
+    return f"{match['base']}^{match['power']}" if match["base"] else "metric_horsepower"
 
 
 @functools.cache
@@ -30,7 +40,7 @@ def parse(unit: str) -> Any:
     try:
         if len(unit) > 100 or not _UNIT.fullmatch(unit):
             raise ValueError(unit)
-        return registry().Unit(unit)
+        return registry().Unit(_SHORTHAND.sub(_spelled, unit))
     except Exception:  # pint's parser raises many unrelated types
         raise ModelError(f"{unit!r} is not a known unit. Write units like 'km/h' or 'kg*m^2'.") from None
 
@@ -72,6 +82,8 @@ def floats(data: Any) -> np.ndarray:
 def magnitudes(value: Any, unit: str, what: str) -> Any:
     """A number or array in `unit`, from numbers, pint quantities or text such as "100 km/h"."""
     try:
+        if type(value) in (float, int):
+            return float(value)
         if isinstance(value, SX) and not value.is_constant():
             raise ModelError("Only an input can be an expression.")
         if _is_time(value):

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import casadi
 from casadi import SX
 
-from acausal.assembly.recorder import strict_numpy
 from acausal.language.component import Component
 from acausal.language.expressions import entries, operands
 from acausal.language.origin import join
 from acausal.language.statements import Energy, Prefer, Report, Require, When
-from acausal.language.symbols import assembling, recording, reference_of, time
-from acausal.language.system import System, walk
+from acausal.language.symbols import recording, reference_of, time
+from acausal.language.system import expanded, walk
+from acausal.language.tracing import symbolic
 from acausal.simulation.simulator import building
 from acausal.views.markup import Markup, joined, tag
 from acausal.views.typeset import INFIX, Applied, Term, Typesetter, call, derivative, named, operator, words
@@ -28,30 +28,17 @@ class Written(NamedTuple):
     reports: list[Report]
 
 
-def expanded(component: Component) -> Component:
-    """A copy in which every `build` has run."""
-    copy = component.copy()
-    if isinstance(copy, System):
-        token = assembling.set(True)
-        try:
-            copy._expand()
-        finally:
-            assembling.reset(token)
-    return copy
-
-
 def written(component: Component) -> Written:
     """What `equations` yields while no port is connected."""
     with building:
         part = expanded(component)
         notes = _Notes({id(inner): path for path, inner in walk(part)})
-        tokens = assembling.set(True), recording.set(notes)
+        token = recording.set(notes)
         try:
-            with strict_numpy():
+            with symbolic():
                 items = list(part.equations())
         finally:
-            recording.reset(tokens[1])
-            assembling.reset(tokens[0])
+            recording.reset(token)
         statements = [pieces for item in items for pieces in _statements(item)]
         typeset = Typesetter([p for pieces in statements for p in pieces if isinstance(p, SX)], notes.meaning)
         lines = [

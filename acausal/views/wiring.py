@@ -10,9 +10,8 @@ from acausal.language.declarations import Input, Output, Parameter
 from acausal.language.formula import Formula
 from acausal.language.origin import join
 from acausal.language.ports import Port
-from acausal.language.system import System, walk
+from acausal.language.system import System, expanded, walk
 from acausal.simulation.simulator import building
-from acausal.views.equations import expanded
 
 SIGNAL = "signal"
 

@@ -51,6 +51,25 @@ def test_a_list_of_parts_grows_or_refuses():
             edit(farm.tanks)
 
 
+@pytest.mark.parametrize(
+    ("text", "unit", "expected"),
+    [
+        ("3 kNm", "N*m", 3000),
+        ("2 rad/Nm", "rad/(N*m)", 2),
+        ("2 Nms/rad", "N*m*s/rad", 2),
+        ("2 kNs/m", "N*s/m", 2000),
+        ("1.2 kg/dm3", "kg/m^3", 1200),
+        ("2 PS", "W", 2 * 75 * 9.80665),
+    ],
+)
+def test_units_as_engineers_write_them(text, unit, expected):
+    assert Parameter(text, unit=unit).default == pytest.approx(expected)
+
+
+def test_a_value_that_equals_the_default_is_still_set():
+    assert (Tank(flow=1).is_set("flow"), Tank().is_set("flow")) == (True, False)
+
+
 def test_a_shared_list_of_numbers_cannot_be_edited_in_place():
     with pytest.raises(ValueError, match="read-only"):
         Tank().shares[0] = 5

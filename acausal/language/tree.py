@@ -1,0 +1,58 @@
+"""What the assembler and the views read from components.
+
+These are functions because a component's own public names all belong to its author.
+"""
+
+from collections.abc import Collection, Mapping
+
+from acausal.language.component import Component
+from acausal.language.origin import Origin
+from acausal.language.ports import Port
+from acausal.language.symbols import Reference
+from acausal.language.system import Connection, System, find
+
+
+def ports_of(part: Component) -> list[Port]:
+    return [getattr(part, name) for name, found in part.declarations.items() if isinstance(found, Port)]
+
+
+def made_at(part: Component, path: str = "") -> Origin:
+    return part._origin.of(path)
+
+
+def own_parts(part: Component) -> Mapping[str, Component]:
+    """The parts that are there without running `build`, which are all of them in an `expanded` copy."""
+    return part._parts if isinstance(part, System) else {}
+
+
+def changed_parts(system: System) -> list[str]:
+    """The paths of the parts that were added or changed from outside. "" is for connections and removals."""
+    return [*system._parts, *(path for path, _, _ in system._edits)]
+
+
+def connections(part: Component) -> Mapping[tuple[str, ...], Connection]:
+    """The connections that a system makes, by the paths of their ends."""
+    return part._connections if isinstance(part, System) else {}
+
+
+def reference(part: Component, name: str) -> Reference:
+    """One of a part's scalars, such as `mass`, `port.speed` or `curve[2]`."""
+    return part._reference(name)
+
+
+def located(owner: Component, name: str) -> tuple[Component, str]:
+    """The part that declares a formula's source, and the name there."""
+    owner, name = owner._home(name)
+    while "." in name and (inner := find(owner, name.partition(".")[0])):
+        owner, name = inner, name.partition(".")[2]
+    return owner, name
+
+
+def given_after(part: Component, name: str, connection: Connection) -> bool:
+    """Whether an input was given a value later than a connection was made."""
+    return part._values.get(name) is not None and part._set_at[name] > connection.moment
+
+
+def mark_connected(part: Component, names: Collection[str]) -> None:
+    """Decide what `connected` says for the ports of an `expanded` copy."""
+    part._joined = names
