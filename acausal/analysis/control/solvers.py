@@ -18,7 +18,7 @@ from acausal.simulation.simulator import building
 
 SOLVERS = "ipopt", "fatrop"
 Start = Literal["cold", "warm", "next step"]
-"""From a guess; from near the answer; from a controller's last answer with its multipliers, to less accuracy."""
+"""From a guess; from near the answer; from the last step's answer and multipliers, to less accuracy."""
 
 _QUIET = {"print_time": False, "show_eval_warnings": False, "calc_lam_p": False}
 _IPOPT = {
