@@ -65,7 +65,7 @@ def register(commands: Any) -> None:
     add = parser.add_argument_group("reading the logs").add_argument
     for name in ("time", "speed"):
         add(f"--{name}", metavar="COLUMN", help="a name, or a number from 1")
-    add("--time-unit", metavar="UNIT", help="s, ms, us, ns, min or h")
+    add("--time-unit", metavar="UNIT", help="s, ms, us, ns, min, h or days")
     add("--speed-unit", metavar="UNIT", help="km/h, mph, m/s, knots, rpm and others")
     add("--rate", metavar="HZ", help="rows per second, where there is no time column")
     add("--wheel-radius", metavar="M", help="for a wheel's speed in rpm")

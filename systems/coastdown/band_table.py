@@ -22,6 +22,7 @@ _WAYS = (
 )
 _LABELS = {"run", "pair", "direction", "dir", "no", "nr", "index", "band", "id"}
 _DERIVED = {"mean", "average", "avg", "force", "precision", "std", "sigma", "mass", "temperature", "wind"}
+_SPANS = {"duration", "delta", "dt", "δt", "band"}
 _MOST_BANDS = 40
 
 
@@ -55,7 +56,8 @@ class _Table:
         rows, cells = sheet.read(range(len(sheet.headings)))
         marks = set().union(*(numbers.decimal_marks(column, small=True) for column in cells))
         values = np.array([numbers.to_numbers(column, marks) for column in cells])
-        used = np.flatnonzero(np.isfinite(values).any(axis=0))
+        banded = np.array([[bool(_range(cell)) for cell in column] for column in cells])
+        used = np.flatnonzero((np.isfinite(values) | banded).any(axis=0))
         self.rows, self.values = rows[used], values[:, used]
         self.cells = [[column[i] for i in used.tolist()] for column in cells]
         labelled = [i for i, heading in enumerate(self.headings) if _words(heading) & {"direction", "dir"}]
@@ -67,17 +69,10 @@ class _Table:
         found = []
         for i in set(self.sheet.filled) - set(self.speed_columns):
             heading, words = self.headings[i], _words(self.headings[i])
-            label = (
-                words <= _LABELS and not re.search(r"\d", heading)
-                if words
-                else any(self.headings) and not heading
-            )
-            if not (
-                label
-                or words & _DERIVED
-                or names.unit_in(heading, "speed")
-                and not names.unit_in(heading, "time")
-            ):
+            unnamed = any(self.headings) and not heading
+            label = bool(words) and words <= _LABELS and not re.search(r"\d", heading)
+            speed = names.unit_in(heading, "speed") and not names.unit_in(heading, "time")
+            if not (unnamed or label or speed or words & _DERIVED):
                 found.append(i)
         return sorted(found)
 
@@ -165,13 +160,7 @@ def read_timings(
         if len(times) == 1 and (np.diff(times) > 0).all() and not expected:
             if len(set(middles)) < len(middles) or not any(sheet.headings):
                 return []
-            if not _words(sheet.headings[table.time_columns()[0]]) & {
-                "duration",
-                "delta",
-                "dt",
-                "δt",
-                "band",
-            }:
+            if not _words(sheet.headings[table.time_columns()[0]]) & _SPANS:
                 raise DataError(
                     f"{sheet.name} could hold the seconds across each band of speed, or the time at which "
                     "each speed was passed. Give 'window' for the first or 'simulation' for the second "

@@ -5,6 +5,8 @@ import numpy as np
 RESTART_GAP = 60.0
 """Where the clock starts again, the rows that follow are placed this many seconds after those before."""
 _UNIX = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_SERIAL_2000 = 36_526, 730_486  # The day's number in a spreadsheet, and in MATLAB.
+DAY = 86_400.0
 
 
 def usual_step(stamps: np.ndarray) -> float:
@@ -13,10 +15,23 @@ def usual_step(stamps: np.ndarray) -> float:
     return float(np.median(steps)) if len(steps) else 0.0
 
 
-def unix_unit(stamps: np.ndarray) -> str | None:
-    """The unit in which the stamps are dates from 2001 to 2096, and are not over a minute apart."""
+def date_unit(stamps: np.ndarray) -> str | None:
+    """The unit in which the stamps are dates of this century, close together: Unix times or serial days."""
     middle, step = np.median(stamps), usual_step(stamps)
+    if 0 < step <= 10 / DAY and any(0 <= middle - first < 36_525 for first in _SERIAL_2000):
+        return "days"
     return next((u for u, size in _UNIX.items() if 1e9 <= middle / size < 4e9 and step <= 60 * size), None)
+
+
+def packed_seconds(stamps: np.ndarray) -> np.ndarray | None:
+    """Seconds from times of day written hhmmss.s, as by GPS loggers, if the stamps skip from 59 to 100."""
+    hours, minutes, rest = stamps // 10_000, stamps // 100 % 100, stamps % 100
+    step = usual_step(stamps)
+    if step > 1 or stamps.min() < 0 or hours.max() > 23 or max(minutes.max(), rest.max()) >= 60:
+        return None
+    seconds = np.unwrap(3600 * hours + 60 * minutes + rest, period=DAY)
+    skips = (np.abs(np.diff(stamps)) > 40) & (np.abs(np.diff(seconds)) < 1.5 * step)
+    return seconds - seconds[0] if skips.any() else None
 
 
 def in_order(time: np.ndarray, speed: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[tuple[int, str]]]:

@@ -155,8 +155,9 @@ class _Reader:
         marks = self.marks[quantity] or set().union(*self.marks.values())
         if len(marks) != 1 and not self.marks[quantity] and (i := numbers.first_grouped(cells)) is not None:
             raise DataError(
-                f"{self._at(i)}: the comma in {cells[i]!r} could mark decimals or thousands. "
-                "Save the numbers without thousands separators, or with a decimal point."
+                f"{self._at(i)}: the {'comma' if ',' in cells[i] else 'point'} in {cells[i]!r} could mark "
+                "decimals or thousands. Save the numbers without thousands separators, and any "
+                "decimals with a point."
             )
         return numbers.to_numbers(cells, marks)
 
@@ -166,6 +167,12 @@ class _Reader:
             return values
         if unit is None:
             raise columns.unit_needed(self.sheet, column, quantity, f" (up to {np.abs(values).max():.4g})")
+        if unit == "%" and self.sheet.percent_format and 0 < np.abs(values).max() < 0.5:
+            raise DataError(
+                f"{self.sheet.name} has cells formatted as percentages, so 0.02 in "
+                f"{self.sheet.label(column)} could be 2 % or 0.02 %. Head it 'grade (ratio)' for the first, "
+                "or use no such format."
+            )
         values = values * names.QUANTITIES[quantity].units[unit][1]
         if unit in names.TURNING:
             if radius is None:
@@ -188,16 +195,20 @@ class _Reader:
         )
 
     def _seconds(self, stamps: np.ndarray) -> np.ndarray:
-        unix, step, column = clock.unix_unit(stamps), clock.usual_step(stamps), self.columns["time"]
-        unit = self._unit("time") or unix
-        if unit is None and step <= (60 if self.strict else 2):
+        dated, step, column = clock.date_unit(stamps), clock.usual_step(stamps), self.columns["time"]
+        unit = self._unit("time") or dated
+        if unit is None and (packed := clock.packed_seconds(stamps)) is not None:
+            self.notes.append(f"{self.sheet.name}: the time is taken to be written as hhmmss.")
+            return packed
+        # A step under a millisecond is more likely one of hours or days.
+        if unit is None and step <= (60 if self.strict else 2) and not 0 < step < 9e-4:
             unit = "s"
         elif unit is None and 10 <= step <= 2000 and len(stamps) >= 50 and not self.strict:
             unit = "ms"
             self.notes.append(f"{self.sheet.name}: the time, in steps of {step:g}, is taken to be in ms.")
         elif unit is None:
             raise columns.unit_needed(self.sheet, column, "time", f" (steps of {step:g})")
-        return (stamps - stamps[0] if unix else stamps) * names.QUANTITIES["time"].units[unit][1]
+        return (stamps - stamps[0] if dated else stamps) * names.QUANTITIES["time"].units[unit][1]
 
     def _usable(self, values: Mapping[str, np.ndarray]) -> np.ndarray:
         """The rows that have all of `values`. Empty rows, and lines of words, are no loss."""

@@ -42,6 +42,7 @@ QUANTITIES = {
             "ns": (r"ns|nsecs?|nanos(ec(ond)?s?)?", 1e-9),
             "min": (r"mins?|minutes?", 60.0),
             "h": (r"h|hrs?|hours?", 3600.0),
+            "days": (r"days", 86_400.0),
         },
         "time times timestamp timestamps stamp datetime elapsed zeit temps tiempo "
         "epoch utc secs seconds millis",

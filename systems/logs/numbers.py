@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from systems.logs.clock import DAY
+
 _DIGITS = r"[-+−]?(?:\d[\d.,'’\u00a0\u202f]*+(?: \d{3}(?!\d)[\d.,]*+)*+|[.,]\d++)(?:[eEdD][-+]?\d++)?"
 _NUMBER = re.compile(rf"'?({_DIGITS})\s*+((?:[^\W\d]|[%°])[^\W\d]{{0,5}}(?:/[a-zA-Z]{{1,3}})?)?")
 _GROUPED = {mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ",."}
@@ -19,7 +21,6 @@ _CLOCK = re.compile(
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 _MISSING = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"}
 _TIDY = str.maketrans({"−": "-", "d": "e", "D": "e"} | dict.fromkeys("'’ \u00a0\u202f"))
-DAY = 86_400.0
 
 
 def is_missing(cell: Any) -> bool:
@@ -64,9 +65,10 @@ def decimal_marks(cells: Sequence[Any], small: bool = False) -> set[str]:
 
 
 def first_grouped(cells: Sequence[Any]) -> int | None:
-    """The first of the leading cells that is written like 1,234."""
-    found = (i for i, cell in enumerate(cells[:2000]) if _GROUPED[","].fullmatch(str(cell).strip()))
-    return next(found, None)
+    """The first of the leading cells that is written like 1,234, or like 1.234 among such as 900."""
+    texts = [cell.strip() if isinstance(cell, str) else "" for cell in cells[:2000]]
+    marks = ",." if any(len(text) == 3 and text.isdecimal() for text in texts) else ","
+    return next((i for i, text in enumerate(texts) if any(_GROUPED[m].fullmatch(text) for m in marks)), None)
 
 
 def to_numbers(cells: Sequence[Any], marks: set[str]) -> np.ndarray:

@@ -36,6 +36,7 @@ class Sheet:
     read: Callable[[Sequence[int]], tuple[np.ndarray, list[Sequence[Any]]]]
     row: str = "row"
     short: bool = False  # Whether it is known to have under HEAD rows.
+    percent_format: bool = False  # Whether some cells may show 2 % where they hold 0.02.
 
     def label(self, column: int) -> str:
         return repr(self.headings[column][:60]) if self.headings[column] else f"column {column + 1}"

@@ -1,6 +1,7 @@
 """Opens whatever holds a log: a file of any known format, a data frame, or arrays."""
 
 import contextlib
+import dataclasses
 import importlib.util
 import io
 import os
@@ -116,7 +117,9 @@ def _workbook(name: str, content: bytes, wanted: str | int | None) -> Sheet:
     from python_calamine import CalamineWorkbook
 
     with _reading(name, "an xlsx workbook"):
-        _check_extent(name, zipfile.ZipFile(io.BytesIO(content)))
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        _check_extent(name, archive)
+        styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         titles = book.sheet_names
         if wanted is not None:
@@ -144,7 +147,14 @@ def _workbook(name: str, content: bytes, wanted: str | int | None) -> Sheet:
         )
     if not found:
         raise failure
-    return next(iter(found.values()))
+    return dataclasses.replace(found.popitem()[1], percent_format=_has_percent_format(styles))
+
+
+def _has_percent_format(styles: bytes) -> bool:
+    """Formats 9 and 10 are the built-in percentages."""
+    own = re.findall(rb'numFmtId="(\d+)" formatCode="[^"]{0,99}[0#] ?%', styles)
+    used = re.findall(rb'numFmtId="(\d+)"', styles.partition(b"<cellXfs")[2].partition(b"</cellXfs")[0])
+    return not {b"9", b"10", *own}.isdisjoint(used)
 
 
 def _check_extent(name: str, archive: zipfile.ZipFile) -> None:

@@ -14,6 +14,7 @@ MAX_LINE = 200_000
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
 _SPACES = " "
 _COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?")
+_SPACED_VALUE = re.compile(r"[-+−]?(?:[^,]*,\d|\d{1,3}(?:,\d{3})+(?:\.\d*)?)[^,]*")
 
 
 def read_text(name: str, content: bytes) -> Sheet:
@@ -66,7 +67,9 @@ def _separator(head: list[str]) -> str:
         return ";"
     # Between spaces, a comma can only be part of a number.
     words = [line.split() for line in sample]
-    spaced = all(is_value(word) for line in words for word in line if "," in word)
+    spaced = all(
+        _SPACED_VALUE.fullmatch(word) and is_value(word) for line in words for word in line if "," in word
+    )
     if present in ([], [","]) and spaced and max(map(len, words), default=1) > 1:
         return _SPACES if not present or leftover(_SPACES) < leftover(",") else ","
     best = min(present, key=leftover, default=";")

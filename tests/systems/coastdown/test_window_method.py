@@ -79,6 +79,12 @@ def test_faults_in_a_table_are_named():
         )
 
 
+def test_a_bands_only_time_is_not_dropped_for_being_unreadable():
+    bands = [f"{v + 5}-{v - 5}" for v in KMH]
+    with pytest.raises(DataError, match="row 2: '#DIV/0!'"):
+        fit_coastdown({"band (km/h)": bands, "time (s)": [OUT[0], "#DIV/0!", *OUT[2:]]}, MASS)
+
+
 def test_the_window_method_on_a_log():
     day = Day()
     for k in range(6):

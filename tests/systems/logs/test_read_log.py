@@ -73,6 +73,9 @@ VARIANTS = {
     "local dates": (rows("{at:%d/%m/%Y %I:%M:%S.%f %p},{v}", "time,km/h\n"), {}),
     "clock past midnight": (rows("{at:%d %b %Y},{at:%H:%M:%S.%f},{v}", "Date,Time,km/h\n"), {}),
     "whole seconds": (rows("{at:%H:%M:%S},{v}", "time,km/h\n"), {}),
+    "spreadsheet days": (rows("{t:.11f},{v}", "time,km/h\n", 45356.5 + TIME / 86400), {}),
+    "hhmmss": (rows("{at:%H%M%S.%f},{v}", "time,km/h\n"), {}),
+    "a remark with a space": (rows("{t},{v},run one", "time,km/h,remark\n"), {}),
     "no time": (rows("{v}"), {"rate": 4, **KNOWN}),
     "no time, decimal comma": (rows("{v}").replace(".", ","), {"rate": "4 Hz", **KNOWN}),
     "units in cells": (rows("{t} s,{v} km/h", "time,speed\n"), {}),
@@ -95,6 +98,8 @@ def test_ordinary_variants_read_alike(read, name):
         (rows("{v}", "speed_kmh\n"), {}, "--rate"),
         (rows("{ms},{v}", "distance,speed_kmh\n"), {}, "'distance'.*--rate"),
         (rows("{t},{v}", time=TIME * 20), KNOWN, "--time-unit"),
+        (rows("{t},{v}", time=12 + TIME / 3600), KNOWN, "--time-unit"),
+        (rows("{ms:,};{v:.0f}", "ms;km/h\n").replace(",", "."), {}, "line 6: the point in '1.000'"),
         (rows("{t},{v}", "time,wheel rpm\n"), {}, "--wheel-radius"),
         (CLEAN.replace(".", ","), {}, "line 1: the header has 2 names"),
         (CLEAN.replace("5.0,", "5,0,", 1), {}, "line 22 has 3 values"),
@@ -183,6 +188,22 @@ def test_workbooks(read):
     assert_clean(read(both, "log.xlsx", sheet="South"))
     with pytest.raises(DataError, match="'north' and 'south'.*--sheet"):
         read(both, "log.xlsx")
+
+
+def test_a_grade_in_percent_format_is_not_read_a_hundred_times_too_small(read):
+    def saved(heading, form):
+        book, stream = openpyxl.Workbook(), io.BytesIO()
+        for line in ["time", "km/h", heading], [0, 10, 0.02], [1, 10, 0.02], [2, 10, 0.02]:
+            book.active.append(line)
+        book.active["C2"].number_format = form
+        book.save(stream)
+        return read(stream.getvalue(), "log.xlsx", channels={"grade": None}, strict=True).channels["grade"]
+
+    for form in "0%", "0.0%":
+        with pytest.raises(DataError, match="2 % or 0.02 %"):
+            saved("grade (%)", form)
+    assert saved("grade (ratio)", "0%") == pytest.approx(np.arctan(0.02))
+    assert saved("grade (%)", "0.00") == pytest.approx(0.0002)
 
 
 def test_a_stray_cell_cannot_ask_for_all_memory(read):
