@@ -16,6 +16,7 @@ from acausal import (
     Port,
     Potential,
     RotationalPort,
+    Table,
     der,
     lost,
     no_event,
@@ -113,6 +114,7 @@ class Motor(Component):
     A positive demand drives forward. A negative one regenerates, and fades to zero at rest, so it never
     reverses. Electric power is shaft power / efficiency while driving, and x efficiency while regenerating.
     While the supply limits the torque, the efficiency is that of the torque before this limit.
+    An efficiency map with no negative torques serves for regenerating too.
     """
 
     shaft = RotationalPort("The rotor")
@@ -141,7 +143,8 @@ class Motor(Component):
         driving = most * ramp(speed, self.max_speed, 0.98 * self.max_speed)
         braking = most * self.regeneration * ramp(speed, 0, self.fade_speed)
         wanted = fmin(fmax(self.demand, -braking), driving)
-        efficiency = no_event(look_up(self.efficiency, fabs(speed), fabs(wanted)))
+        signed = isinstance(self.efficiency, Table) and self.efficiency.axes[-1][0] < 0
+        efficiency = no_event(look_up(self.efficiency, fabs(speed), wanted if signed else fabs(wanted)))
         drawn, returned = (fmin(fmax(power, 0), 1e15) / turning for power in (self.can_draw, self.can_return))
         yield self.torque == fmin(fmax(wanted, -returned / efficiency), drawn * efficiency)
         yield self.power == self.torque * speed

@@ -7,7 +7,6 @@ from casadi import SX, fabs
 from acausal import (
     Equations,
     Input,
-    ModelError,
     Output,
     Parameter,
     TranslationalPort,
@@ -20,6 +19,7 @@ from acausal import (
 )
 from components.shapes import look_up
 from components.vehicle.body import Body
+from components.vehicle.laws import in_unit
 
 
 class DrivingResistance(Body):
@@ -49,21 +49,19 @@ class DrivingResistance(Body):
     def from_inertias(
         cls,
         *,
-        wheel_inertia: float,
-        wheel_radius: float,
-        engine_inertia: float = 0.0,
-        ratio: float = 1.0,
-        efficiency: float = 1.0,
+        wheel_inertia: Any,
+        wheel_radius: Any,
+        engine_inertia: Any = 0.0,
+        ratio: Any = 1.0,
+        efficiency: Any = 1.0,
         **values: Any,
     ) -> Self:
-        """Derive the rotating-mass factor, in SI units. `wheel_inertia` is that of all wheels together."""
-        if min(wheel_inertia, engine_inertia) < 0 or wheel_radius <= 0 or not 0 < efficiency <= 1:
-            raise ModelError(
-                "from_inertias() needs inertias from 0, a radius above 0 and an efficiency up to 1."
-            )
-        body = cls(**values)
-        inertia = wheel_inertia + engine_inertia * ratio**2 * efficiency
-        body.rotating_mass_factor = 1 + inertia / (body.mass * wheel_radius**2)
+        """Derive the rotating-mass factor. `wheel_inertia` is that of all wheels together."""
+        body, radius = cls(**values), in_unit(wheel_radius, "m", "wheel_radius", above=0)
+        gearing = in_unit(ratio, "", "ratio") ** 2 * in_unit(efficiency, "", "efficiency", above=0, max=1)
+        inertia = in_unit(wheel_inertia, "kg*m^2", "wheel_inertia", min=0)
+        inertia += in_unit(engine_inertia, "kg*m^2", "engine_inertia", min=0) * gearing
+        body.rotating_mass_factor = 1 + inertia / (body.mass * radius**2)
         return body
 
     def equations(self) -> Equations:

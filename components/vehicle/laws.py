@@ -3,9 +3,16 @@
 import copy
 from typing import Any
 
-from casadi import fmax
+from casadi import SX, fmax
 
-from acausal import Component, Equations, Expression, ModelError, Table, prefer, require
+from acausal import Component, Equations, Expression, ModelError, Parameter, Table, prefer, require
+
+
+def in_unit(value: Any, unit: str, name: str, **limits: Any) -> Any:
+    """A constructor's argument as a number in `unit`, taken and checked as a parameter's value is."""
+    if value is None:
+        raise ModelError(f"{name} must be a number, not None.")
+    return value if isinstance(value, SX) else Parameter(unit=unit, **limits).accept(value, name)
 
 
 def power(base: Expression, exponent: Expression) -> Expression:

@@ -12,17 +12,22 @@ from acausal import (
     Equations,
     Expression,
     Input,
+    ModelError,
     Output,
     Parameter,
     Series,
     Table,
 )
 from components.shapes import look_up
+from components.vehicle.laws import in_unit
 
 
 def percent_grade(percent: Expression) -> Expression:
     """The angle in radians of a road that rises `percent` m in 100 m of level distance."""
-    return np.arctan(percent / 100) if isinstance(percent, np.ndarray) else atan(percent / 100)
+    if isinstance(percent, Table):
+        raise ModelError("percent_grade() takes numbers or an expression. Use Road(grade_percent=...).")
+    rise = in_unit(percent, "percent", "A grade") / 100
+    return np.arctan(rise) if isinstance(rise, np.ndarray) else atan(rise)
 
 
 class Road(Component):

@@ -26,6 +26,9 @@ from components.shapes import clip
 from components.translational import ForceSource, SpeedSource
 from components.units import KMH, MPH, POUND, POUND_FORCE
 from components.vehicle.body import InfoBody
+from components.vehicle.laws import in_unit
+
+_OFF_REST = 1e-6  # m/s
 
 
 class RoadLoad(InfoBody):
@@ -68,17 +71,19 @@ class RoadLoadBody(RoadLoad):
         super().__init__(**{name: v for name, v in leading.items() if v is not None}, **values)
 
     @classmethod
-    def from_epa(cls, a: float, b: float, c: float, *, weight: float | None = None, **values: Any) -> Self:
+    def from_epa(cls, a: Any, b: Any, c: Any, *, weight: Any = None, **values: Any) -> Self:
         """From target coefficients in lbf, lbf/mph and lbf/mph^2. Give `weight` in lb or `mass` in kg."""
         if (weight is None) == ("mass" not in values):
             raise ModelError("from_epa() takes either weight= in lb or mass= in kg.")
         if weight is not None:
-            values["mass"] = weight * POUND
+            values["mass"] = in_unit(weight, "lb", "weight") * POUND
+        a, b, c = in_unit(a, "lbf", "a"), in_unit(b, "lbf/mph", "b"), in_unit(c, "lbf/mph^2", "c")
         return cls(a=a * POUND_FORCE, b=b * POUND_FORCE / MPH, c=c * POUND_FORCE / MPH**2, **values)
 
     @classmethod
-    def from_wltp(cls, f0: float, f1: float, f2: float, *, mass: Any, **values: Any) -> Self:
+    def from_wltp(cls, f0: Any, f1: Any, f2: Any, *, mass: Any, **values: Any) -> Self:
         """From coefficients in N, N/(km/h) and N/(km/h)^2."""
+        f1, f2 = in_unit(f1, "N/(km/h)", "f1"), in_unit(f2, "N/(km/h)^2", "f2")
         return cls(mass, f0, f1 / KMH, f2 / KMH**2, **values)
 
     def driven_by(
@@ -119,7 +124,8 @@ class RoadLoadBody(RoadLoad):
         yield self.speed == self.port.speed
         yield self.force == self.port.force
         yield self.acceleration == der(self.speed)
-        yield from self.balance(friction(self.speed, self.a))
+        # With nothing to hold it, a body at rest must count as sliding, or its derivatives there are zero.
+        yield from self.balance(friction(self.speed + (self.a == 0) * _OFF_REST, self.a))
         yield stored(self.mass * self.speed**2 / 2 + self.potential_energy)
         yield lost(self.drag * self.speed)
 

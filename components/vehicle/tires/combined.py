@@ -22,7 +22,7 @@ def _weight(b: Expression, c: Expression, e: Expression, x: Expression, shift: E
 
 
 def _ellipse(own: PureCurve, other: PureCurve, other_slip: Expression) -> Expression:
-    """The same share from a friction ellipse, for a tire that was measured in pure slip only."""
+    """The same share from PAC2002's friction ellipse, for a tire that was measured in pure slip only."""
     secant = ratio(own.force - own.offset, own.slip) + own.stiffness * (1 - ratio(own.slip, own.slip))
     return _cos_atan(ratio(secant * other_slip, other.peak))
 
@@ -56,8 +56,8 @@ class CombinedSlipTire(CombinedCoefficients, CorneringTire):
     def law(self, contact: Contact) -> TireForces:
         k, t, g, df = contact.slip, contact.lateral_slip, sin(contact.camber), self._excess(contact)[0]
         x, y = self._longitudinal(contact), self._lateral(contact)
-        if self.combination == "ellipse":
-            x_share, y_share = _ellipse(x, y, t), _ellipse(y, x, k)
+        if self.combination == "ellipse":  # It divides the force in the direction (slip, sine of slip angle).
+            x_share, y_share = _ellipse(x, y, t * _cos_atan(t)), _ellipse(y, x, k / _cos_atan(t))
         else:
             bx = (self.rbx1 + self.rbx3 * g**2) * _cos_atan(self.rbx2 * k) * self.lxal
             by = (self.rby1 + self.rby4 * g**2) * _cos_atan(self.rby2 * (t - self.rby3)) * self.lyka

@@ -82,6 +82,7 @@ def _numbers(tire: "SlipTire", name: str, value: Any) -> np.ndarray:
 def plot(tire: "SlipTire", loads: Any, axes: Any, conditions: dict[str, Any]) -> Any:
     import matplotlib.pyplot as plt
 
+    loads = conditions.pop("load", loads)
     if loads is None:
         loads = getattr(tire, "nominal_load", 4000.0) * np.array([0.5, 1, 1.5])
     loads = np.ravel(loads)

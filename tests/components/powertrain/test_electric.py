@@ -35,6 +35,12 @@ def test_the_efficiency_map_is_read_at_the_operating_point():
     assert result["motor.link.intake"][-1] == pytest.approx(200 * 50 / 0.6875)
 
 
+def test_a_map_with_negative_torques_has_its_own_efficiency_for_regenerating():
+    efficiency = Table(([0, 400], [-100, 100]), [[0.5, 0.9], [0.5, 0.9]])
+    result = bench(Motor(demand=-50, efficiency=efficiency), PowerSupply()).simulate([0, 200])
+    assert result["motor.link.intake"][-1] == pytest.approx(-200 * 50 * 0.6)
+
+
 def test_the_motor_keeps_to_the_batterys_limits():
     battery = Battery(
         max_discharge=30e3, max_charge=10e3, capacity=2e6, initial_soc=0.5, min_soc=0.2, max_soc=0.8

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from acausal import ModelError, Table, assemble
+from acausal import ModelError, Table, assemble, time
 from components import DrivingResistance, RoadLoadBody, percent_grade
 from tests.components.vehicle.rigs import driven, first, instant, near, shown
 
@@ -87,6 +87,17 @@ def test_power_without_resistance_at_its_limit_and_as_a_brake():
     assert braking.min() > -1e-6
 
 
+def test_without_a_constant_term_nothing_holds_the_body():
+    model = assemble(RoadLoadBody(1000, 0, 0, 0).driven_by(force=0))
+    resting = model.simulate(10, sensitivities=["source.force"])
+    assert not resting["body.speed"].any() and not resting.events
+    assert resting.derivative("body.speed", "source.force")[-1] == pytest.approx(0.01)
+    reversing = model.simulate(4, inputs={"source.force": 1000 * (1 - time)}, sensitivities=["body.a"])
+    assert reversing["body.speed"][-1] == pytest.approx(-4)
+    assert reversing.derivative("body.speed", "body.a")[[250, 500]] == pytest.approx([-0.002, 0], abs=1e-8)
+    assert abs(model.simulate(10, parameters={"body.a": 50, "source.force": 40})["body.position"][-1]) < 1e-6
+
+
 def test_holds_a_grade_up_to_its_limit():
     model = assemble(RoadLoadBody())
     held, rolling = (model.simulate(100, parameters={"grade": math.radians(d)}) for d in (0.9539, 0.9541))
@@ -98,6 +109,9 @@ def test_constructors_convert_units():
     epa, wltp = RoadLoadBody.from_epa(1, 1, 1, weight=1000), RoadLoadBody.from_wltp(1, 1, 1, mass=900)
     assert [epa.a, epa.b, epa.c, epa.mass] == shown("4.448222 9.950388 22.258385 453.59237")
     assert [wltp.a, wltp.b, wltp.c, wltp.mass] == shown("1 3.6 12.96 900")
+    mixed = RoadLoadBody.from_epa("10 N", "1 N/(km/h)", 0, weight="900 kg")
+    assert [mixed.a, mixed.b, mixed.mass] == pytest.approx([10, 3.6, 900])
+    assert percent_grade([0, 100]) == pytest.approx([0, math.pi / 4])
     with pytest.raises(ModelError, match="weight= in lb or mass= in kg"):
         RoadLoadBody.from_epa(1, 1, 1)
     with pytest.raises(ModelError, match="driven_by"):
@@ -132,6 +146,6 @@ def test_rolling_coefficient_follows_speed(coefficient, speed):
 
 def test_rotating_mass_factor_from_inertias():
     body = DrivingResistance.from_inertias(
-        mass=1000, wheel_inertia=4, wheel_radius=0.25, engine_inertia=0.2, ratio=10, efficiency=0.9
+        mass=1000, wheel_inertia=4, wheel_radius="25 cm", engine_inertia=0.2, ratio=10, efficiency=0.9
     )
     assert body.rotating_mass_factor == pytest.approx(1 + 22 / 62.5)

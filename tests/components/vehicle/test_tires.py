@@ -91,6 +91,16 @@ def test_friction_ellipse_bounds_the_resultant():
     assert forces.fy[40] == pytest.approx(plain.fy[40])
 
 
+def test_friction_ellipse_follows_the_pac2002_method():
+    tire, load = CombinedSlipTire(combination="ellipse", pdy1=0.8), 4000
+    slip, angle = np.array([[-1], [-0.1], [0.02], [0.4]]), np.array([-0.6, -0.03, 0.1, 0.3])
+    along, across = tire.forces(slip, load).fx / load, tire.forces(0, load, angle).fy / load
+    tangent = np.abs(np.sin(angle) / slip)
+    found = tire.forces(slip, load, angle)
+    assert found.fx == pytest.approx(load * np.sign(along) / np.hypot(1 / along, tangent / 0.8))
+    assert found.fy == pytest.approx(load * np.sign(across) * tangent / np.hypot(1, tangent / across))
+
+
 @pytest.mark.parametrize("tire", rigs.SLIP_TIRES, ids=rigs.kind)
 def test_forces_vanish_without_load_grip_or_motion(tire):
     slips = np.linspace(-3, 3, 1501)[:, None]
