@@ -53,7 +53,8 @@ class Cycle:
                 f"{self.name}: the speed at {time[row]:g} s is {speed.values[row] / KMH:g} km/h, "
                 f"but a cycle runs forward, at up to {MAX_SPEED / KMH:g} km/h."
             )
-        grade = None if self.grade is None else Series(time, self.grade).values
+        grade = np.full(len(time), self.grade) if isinstance(self.grade, int | float) else self.grade
+        grade = None if grade is None else Series(time, grade).values
         for name, value in (("time", time), ("speed", speed.values), ("grade", grade)):
             object.__setattr__(self, name, value)
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import unicodedata
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -35,6 +36,17 @@ _NUMBERS = {
     "axle": "Axle Ratio",
     "n_over_v": "N/V Ratio",
 }
+_SHOWN = {
+    "power": "{:g} hp",
+    "weight": "{:g} lb",
+    "a": "A {:g} lbf",
+    "b": "B {:g} lbf/mph",
+    "c": "C {:g} lbf/mph^2",
+    "litres": "{:g} L",
+    "gears": "{:g} gears",
+    "axle": "axle {:g}",
+    "n_over_v": "N/V {:g}",
+}
 _COLUMNS = _TEXTS | _NUMBERS
 _LEAST_POWER, _USUAL_POWER = 25.0, 80.0  # W/kg
 
@@ -61,7 +73,7 @@ def epa_vehicle(source: Any, model: str | None = None, *, row: int | None = None
 
 def _places(headings: list[str], where: str) -> list[int]:
     def key(heading: str) -> str:
-        return plain(heading.lstrip("\ufeff# "))
+        return plain(unicodedata.normalize("NFKC", heading).lstrip("\ufeff# "))
 
     found = [key(heading) for heading in headings]
     if missing := [repr(heading) for heading in _COLUMNS.values() if key(heading) not in found]:
@@ -86,11 +98,12 @@ def _find(records: Mapping[int, Mapping[str, Any]], model: str | None, where: st
     if not found:
         raise DataError(f"{where} has no vehicle {model!r}.{near_matches(plain(model), set(names.values()))}")
     # A vehicle has a row for each of its tests.
-    distinct = {(names[k], *(str(records[k][key]) for key in _NUMBERS)): k for k in reversed(found)}
+    distinct = {_traits(records[k]): k for k in reversed(found)}
     if len(distinct) > 1:
+        differing = [i for i, values in enumerate(zip(*distinct, strict=True)) if len(set(values)) > 1]
         offers = [
-            "row {} ({model}, {power:g} hp, {weight:g} lb, A {a:g} lbf)".format(k, **records[k])
-            for k in sorted(distinct.values())
+            f"row {k} ({', '.join(traits[i] for i in differing)})"
+            for traits, k in sorted(distinct.items(), key=lambda item: item[1])
         ]
         raise DataError(
             f"In {where}, {model!r} could be {listing(offers, 'or')}. Choose with --row (row= in Python)."
@@ -98,18 +111,29 @@ def _find(records: Mapping[int, Mapping[str, Any]], model: str | None, where: st
     return found[0]
 
 
+def _traits(record: Mapping[str, Any]) -> tuple[str, ...]:
+    """All that goes into the car, in words."""
+    figures = (form.format(record[key]) for key, form in _SHOWN.items())
+    return f"{record['make']} {record['model']}".upper(), _fuel(record), f"drive {record['drive']}", *figures
+
+
+def _fuel(record: Mapping[str, Any]) -> str:
+    kinds = "hydrogen", "electric", "diesel", "e85"
+    return next((kind for kind in kinds if kind in record["fuel"].lower()), "petrol")
+
+
 def _car(record: Mapping[str, Any], where: str) -> Car:
-    name, fuel = f"{record['make']} {record['model']}", record["fuel"].lower()
+    name, fuel = f"{record['make']} {record['model']}", _fuel(record)
     for key in ("weight", "a", "b", "c"):
         if not math.isfinite(record[key]):
             raise DataError(f"{where} has no number for {_NUMBERS[key]!r}.")
-    if "hydrogen" in fuel:
+    if fuel == "hydrogen":
         raise DataError(f"{where}: the {name} runs on hydrogen, and there is no ready fuel-cell car.")
     body = RoadLoadBody.from_epa(record["a"], record["b"], record["c"], weight=record["weight"])
     drive = {"F": "front", "R": "rear", "A": "all", "4": "all", "P": "all"}.get(record["drive"].upper()[:1])
     if drive is None:
         raise DataError(f"{where} has the unknown drive system code {record['drive']!r}.")
-    car = (ElectricCar if "electric" in fuel else CombustionCar)(name=name, drive=drive, mass=body.mass)
+    car = (ElectricCar if fuel == "electric" else CombustionCar)(name=name, drive=drive, mass=body.mass)
     car.set_road_load(body.a, body.b, body.c)
     if drive == "rear":
         car.front_weight = 0.5
@@ -131,11 +155,11 @@ def _car(record: Mapping[str, Any], where: str) -> Car:
 
 
 def _set_engine(car: Car, record: Mapping[str, Any], power: float, top_ratio: float) -> None:
-    engine, fuel = car.engine, record["fuel"].lower()
-    if "diesel" in fuel:
+    engine, fuel = car.engine, _fuel(record)
+    if fuel == "diesel":
         engine.max_speed, engine.indicated_efficiency = 4600 * RPM, 0.48
         engine.heating_value, engine.fuel_density = 42.7e6, 845
-    elif "e85" in fuel:
+    elif fuel == "e85":
         engine.heating_value, engine.fuel_density = 29.2e6, 783
     # Friction goes with displacement, at 100 N*m for each litre without a turbocharger.
     unboosted = 100 * record["litres"] if 0.5 < record["litres"] < 20 else power / 600

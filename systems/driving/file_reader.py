@@ -30,8 +30,11 @@ _REPLACED_BY_ROAD_LOAD = ("rolling_resistance", "linear_resistance", "drag_coeff
 
 def load_vehicle(file: str | os.PathLike, **changes: Any) -> Car:
     """The car that a TOML file describes. `changes`, such as `level="detailed"`, win over the file."""
-    with open(file, "rb") as stream:
-        content = stream.read(MAX_BYTES + 1)
+    try:
+        with open(file, "rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise DataError(f"{file} cannot be read: {error.strerror}.") from None
     if len(content) > MAX_BYTES:
         raise DataError(f"{file} has over {MAX_BYTES:,} bytes, so it is not a vehicle file.")
     try:
@@ -41,11 +44,18 @@ def load_vehicle(file: str | os.PathLike, **changes: Any) -> Car:
     except RecursionError:
         raise DataError(f"{file} nests its lists or tables too deeply.") from None
     except (ValueError, OverflowError) as error:
-        hint = 'A value with a unit needs quotes and a decimal point, as in mass = "1540.5 kg".'
-        raise DataError(f"{file} is not valid TOML: {error}. {hint}") from None
+        raise DataError(f"{file} is not valid TOML: {error}.{_hint(content, str(error))}") from None
     except AcausalError as error:
         raise DataError(f"{file}: {error}") from None
     return car.copy(**changes)
+
+
+def _hint(content: bytes, complaint: str) -> str:
+    """The line that tomllib complains of, with any unseen character spelt out."""
+    place = re.search(r"at line (\d+)", complaint)
+    line = content.split(b"\n")[int(place[1]) - 1].decode("utf-8-sig").strip(" \r") if place else ""
+    shown = f" The line is {line[:80]!r}." if line else ""
+    return f'{shown} Write numbers like 0.5, and quote any with a unit: mass = "1540.5 kg".'
 
 
 def keys_of(part: Component, section: str = "") -> dict[str, Parameter]:

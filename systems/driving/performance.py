@@ -26,7 +26,7 @@ from acausal import (
 )
 from acausal.analysis.ranking import Among, ranking_of
 from acausal.errors import near_matches
-from acausal.language.units import magnitude
+from acausal.language.units import magnitude, magnitudes
 from components import translational
 from components.units import GRAVITY, KMH
 from systems.driving.car import Car
@@ -139,7 +139,10 @@ class Performance:
         self, start: Any = 100 * KMH, parameters: Mapping[str, Any] | None = None
     ) -> Figure:
         """The distance to rest with the brake pedal fully down from the first moment."""
-        force = _FULL_PEDAL * GRAVITY * self.car.mass * self.car.tire_friction
+        values = {**self.track.parameters, **(parameters or {})}
+        mass, friction = magnitude(values["mass"], "kg", "mass"), values["tire_friction"]
+        grip = max(magnitude(values.get("grip", 1.0), "", "grip"), 1)
+        force = _FULL_PEDAL * GRAVITY * mass * magnitude(friction, "", "tire_friction") * grip
         pedal = {"braking": force, "finish.low": _STILL}
         result = self._run(_speed(start), pedal, parameters)
         return _at_stop("stopping distance", "position", result)
@@ -169,7 +172,8 @@ class Performance:
 
     def resistance(self, speed: Any, grade: Any = 0.0) -> Any:
         """The force that holds a speed (m/s) on a grade (rise over run)."""
-        result, angle = self._top.result, np.arctan(grade)
+        result, angle = self._top.result, np.arctan(magnitudes(grade, "", "A grade"))
+        speed = magnitudes(speed, "m/s", "A speed")
         a, b, c = (result[f"road_load.{name}"][0] for name in "abc")
         return a * np.cos(angle) + b * speed + c * speed**2 + self.car.mass * GRAVITY * np.sin(angle)
 

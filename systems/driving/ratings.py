@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acausal import DataError, ModelWarning
+from components.vehicle import RoadLoadBody
 from systems.driving.cycles import Cycle, drive_cycle
 
 _STEP = 0.1
@@ -37,9 +38,7 @@ class Ratings(NamedTuple):
     driven: TraceSums
 
 
-def trace_ratings(
-    target: Any, time: Any, speed: Any, *, mass: float, a: float, b: float, c: float
-) -> Ratings:
+def trace_ratings(target: Any, time: Any, speed: Any, *, mass: Any, a: Any, b: Any, c: Any) -> Ratings:
     """Rate a driven `speed` (m/s) against a cycle, for a test mass and the road load a + b v + c v^2."""
     cycle, trace = drive_cycle(target), Cycle(time, np.maximum(speed, 0), name="The driven trace")
     if trace.time[0] > cycle.time[0] + _STEP or trace.time[-1] < cycle.time[-1] - _STEP:
@@ -54,7 +53,8 @@ def trace_ratings(
         warnings.warn(message, ModelWarning, stacklevel=2)
     grid = cycle.time[0] + _STEP * np.arange(int(cycle.duration / _STEP + 1e-6) + 1)
     wanted, driven = (_smoothed(np.interp(grid, one.time, one.speed)) for one in (cycle, trace))
-    sums = [_sums(v, _ROTATING * mass, a, b, c) for v in (wanted, driven)]
+    body = RoadLoadBody(mass, a, b, c)
+    sums = [_sums(v, body) for v in (wanted, driven)]
     dr, ascr, iwr, er = (100 * (d / t - 1) if t else math.nan for t, d in zip(*sums, strict=True))
     eer = 100 * (1 - (100 + dr) / (100 + er)) if er != -100 else math.nan
     return Ratings(dr, er, eer, iwr, ascr, float(np.sqrt(np.mean((driven - wanted) ** 2))), *sums)
@@ -66,12 +66,12 @@ def _smoothed(speed: np.ndarray) -> np.ndarray:
     return np.where(speed <= _STANDING, 0, speed)
 
 
-def _sums(v: np.ndarray, mass: float, a: float, b: float, c: float) -> TraceSums:
+def _sums(v: np.ndarray, body: RoadLoadBody) -> TraceSums:
     acceleration, steps = np.pad((v[2:] - v[:-2]) / (2 * _STEP), 1), _STEP * v
-    inertial = mass * acceleration
+    inertial = _ROTATING * body.mass * acceleration
     return TraceSums(
         float(steps.sum()),
         float(_STEP * np.abs(acceleration).sum()),
         float(np.maximum(inertial, 0) @ steps),
-        float(np.maximum(a + b * v + c * v**2 + inertial, 0) @ steps),
+        float(np.maximum(body.a + body.b * v + body.c * v**2 + inertial, 0) @ steps),
     )

@@ -47,7 +47,7 @@ def test_the_default_tolerance_is_converged(electric):
 
 def test_a_steady_climb_from_a_moving_start(electric):
     angle = np.arctan(0.05)
-    run = drive(electric, Cycle([0, 100], [20, 20], [angle, angle]), parameters={"battery.resistance": 0})
+    run = drive(electric, Cycle([0, 100], [20, 20], angle), parameters={"battery.resistance": 0})
     force = 1540 * 9.81 * (0.009 * np.cos(angle) + np.sin(angle)) + 0.6 * 0.27 * 2.4 * 400
     assert run.energy == pytest.approx(100 * (force * 20 / 0.98 / 0.91 + 250), rel=1e-4)
     assert run.range == pytest.approx(216e6 / run.energy * 2000, rel=1e-4)

@@ -71,7 +71,8 @@ def test_units_tables_and_road_load(loaded):
         ("format = 1\n[motor]\nmass = 1", "belongs above the first section"),
         ("format = 1\ncapacity = 1", r"belongs under \[battery\]"),
         ("format = 1\nmotor = 3", "must be a section"),
-        ("format = 1\nmass = 1540 kg", "line 2.*needs quotes"),
+        ("format = 1\nmass = 1540 kg", "line 2.*'mass = 1540 kg'.*quote any"),
+        ("format = 1\nmass\xa0= 1540", r"mass\\xa0= 1540"),
         ('format = 1\nmass = "1540 m"', "mass cannot be '1540 m'"),
         ('format = 1\nmass = "1,540 kg"', "decimal point"),
         ('format = 1\nmass = "-3 kg"', "mass must be above 0"),
@@ -149,6 +150,19 @@ def test_choosing_from_a_list(tmp_path):
         epa_vehicle(file, "camry")
     with pytest.raises(DataError, match="Did you mean 'toyota camry le/se'"):
         epa_vehicle(file, "toyota camri")
+
+
+def test_rows_that_differ_only_in_fuel_are_different_cars(tmp_path):
+    rows = [CAMRY | {"Test Fuel Type Description": f} for f in ("Tier 2 Gasoline", "Cold CO", "Electricity")]
+    lines = [",".join(CAMRY).replace("(", "（").replace(")", "）"), *(",".join(row.values()) for row in rows)]
+    (tmp_path / "list.csv").write_text("\n".join(lines), encoding="utf-8")
+    with pytest.raises(DataError, match=r"row 2 \(petrol\) or row 4 \(electric\)"):
+        epa_vehicle(tmp_path / "list.csv", "camry")
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(DataError, match="absent.toml cannot be read"):
+        load_vehicle(tmp_path / "absent.toml")
 
 
 @pytest.mark.filterwarnings("ignore::acausal.ModelWarning")

@@ -60,6 +60,14 @@ def test_the_rigid_stop_and_its_gradient(modest):
     assert stop.gradient(["tire_friction"])["tire_friction"] == pytest.approx(slope, rel=1e-4)
 
 
+def test_the_pedal_is_fully_down_whatever_the_parameters(modest):
+    changes = {"mass": "4 t", "tire_friction": 1.3, "grip": 2}
+    moved, force = MOVED - MASS + 4000, (0.85 * 2.6 + 0.009) * 4000 * 9.81
+    exact = moved / (2 * AIR) * math.log1p(AIR * 900 / force)
+    assert modest.stopping_distance(30, changes).value == pytest.approx(exact, rel=1e-5)
+    assert modest.resistance(["36 km/h", 20]) == pytest.approx(ROLLING + AIR * np.array([100, 400]))
+
+
 def test_anti_lock_stops_shorter_than_locked_wheels():
     cars = [Performance(ElectricCar(level="detailed", anti_lock=fitted)) for fitted in (True, False)]
     for grip in 1, 0.82, 0.3:
