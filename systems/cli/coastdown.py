@@ -18,7 +18,9 @@ _PASSED = (
 
 def _in(unit: str) -> Any:
     """An argument's type: a plain number is in `unit`."""
-    return lambda text: f"{text} {unit}" if re.fullmatch(r"[-+]?[\d.]+", text.strip()) else text
+    return lambda text: (
+        f"{text} {unit}" if re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?", text.strip()) else text
+    )
 
 
 def _directions(text: str) -> str | list[int]:

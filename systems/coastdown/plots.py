@@ -1,10 +1,13 @@
 """The plots of a coast-down result."""
 
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from acausal import ModelError
+from acausal.errors import listing
 from components.units import KMH
 from systems.coastdown.coast import Coast
 
@@ -60,23 +63,37 @@ def _run(coast: Coast, number: int, upper: Any, lower: Any) -> None:
     lower.set_xlabel("time (s)")
 
 
-def draw(result: "Coastdown", figure: Any) -> Any:
-    runs = result.runs[:_MOST_RUNS] if result.method != "window" else []
-    rows = -(-len(runs) // _ACROSS)
-    heights = [2.8, *[2.0] * bool(result.runs), *[1.3, 0.7] * rows]
+def _shown_runs(result: "Coastdown") -> Sequence[Coast]:
+    return result.runs[:_MOST_RUNS] if result.method != "window" else []
+
+
+def panels(result: "Coastdown", figure: Any) -> np.ndarray:
+    """Size an empty figure, and give it the axes for the whole plot."""
+    count = len(_shown_runs(result))
+    heights = [2.8, *[2.0] * bool(result.runs), *[1.3, 0.7] * -(-count // _ACROSS)]
     figure.set_size_inches(10, 1.3 * sum(heights))
-    grid = figure.add_gridspec(len(heights), min(_ACROSS, len(runs) or 1), height_ratios=heights)
-    _force(result, figure.add_subplot(grid[0, :]))
-    if result.runs:
-        _logs(result, figure.add_subplot(grid[1, :]))
-    for k, coast in enumerate(runs):
+    grid = figure.add_gridspec(len(heights), min(_ACROSS, count or 1), height_ratios=heights)
+    for row in range(1 + bool(result.runs)):
+        figure.add_subplot(grid[row, :])
+    for k in range(count):
         row, column = divmod(k, _ACROSS)
-        upper = figure.add_subplot(grid[2 + 2 * row, column])
-        lower = figure.add_subplot(grid[3 + 2 * row, column], sharex=upper)
+        figure.add_subplot(grid[3 + 2 * row, column], sharex=figure.add_subplot(grid[2 + 2 * row, column]))
+    return np.array(figure.axes)
+
+
+def draw(result: "Coastdown", axes: Any) -> Any:
+    given, runs = np.ravel(axes), _shown_runs(result)
+    counts = sorted({1, 1 + bool(result.runs), 1 + bool(result.runs) + 2 * len(runs)})
+    if len(given) not in counts:
+        raise ModelError(f"This plot needs {listing(map(str, counts), 'or')} axes, not {len(given)}.")
+    _force(result, given[0])
+    if len(given) > 1:
+        _logs(result, given[1])
+    for k, (coast, upper, lower) in enumerate(zip(runs, given[2::2], given[3::2], strict=False)):
         _run(coast, k + 1, upper, lower)
-        if not column:
+        if not k % _ACROSS:
             upper.set_ylabel("speed (km/h)")
             lower.set_ylabel("residual\n(km/h)")
-    for axes in figure.axes:
-        axes.grid(visible=True, alpha=0.3)
-    return figure
+    for panel in given:
+        panel.grid(visible=True, alpha=0.3)
+    return axes

@@ -11,6 +11,7 @@ import numpy as np
 
 from components.units import KMH
 from systems.coastdown.coefficients import Coefficients
+from systems.coastdown.plots import draw, panels
 
 if TYPE_CHECKING:
     from systems.coastdown.result import Coastdown
@@ -127,8 +128,6 @@ def as_text(result: "Coastdown") -> str:
 def as_html(result: "Coastdown") -> str:
     from matplotlib.figure import Figure
 
-    from systems.coastdown.plots import draw
-
     parts = []
     for title, rows, lines in sections(result):
         cells = [
@@ -138,8 +137,9 @@ def as_html(result: "Coastdown") -> str:
         parts.append(f"<h2>{html.escape(title)}</h2>")
         parts += ["<table>", *(f"<tr>{row}</tr>" for row in cells), "</table>"] * bool(rows)
         parts += [f"<p>{html.escape(line)}</p>" for line in lines]
-    image = io.BytesIO()
-    draw(result, Figure(layout="constrained")).savefig(image, format="png", dpi=110)
+    image, figure = io.BytesIO(), Figure(layout="constrained")
+    draw(result, panels(result, figure))
+    figure.savefig(image, format="png", dpi=110)
     source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
     head = '<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>Coast-down</title>'
     head += f"<style>{_STYLE}</style>"

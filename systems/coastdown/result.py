@@ -10,7 +10,7 @@ import numpy as np
 from acausal.files import replacing
 from components.units import GRAVITY
 from components.vehicle import RoadLoadBody
-from systems.coastdown import report
+from systems.coastdown import plots, report
 from systems.coastdown.bands import SpeedBand
 from systems.coastdown.coast import Coast
 from systems.coastdown.coefficients import Coefficients, Conditions
@@ -160,13 +160,16 @@ class Coastdown:
             "warnings": list(self.warnings),
         }
 
-    def plot(self) -> Any:
-        """The force curve, the logs with the coasts marked, and each run. Returns the matplotlib axes."""
+    def plot(self, axes: Any = None) -> Any:
+        """The force curve, the logs with the coasts marked, and each run. Returns the matplotlib axes.
+
+        Given one of `axes` it draws the force, and given two also the logs. Each run takes two more.
+        """
         import matplotlib.pyplot as plt
 
-        from systems.coastdown.plots import draw
-
-        return np.array(draw(self, plt.figure(layout="constrained")).axes)
+        return plots.draw(
+            self, plots.panels(self, plt.figure(layout="constrained")) if axes is None else axes
+        )
 
     def to_html(self, file: str | os.PathLike | None = None) -> str:
         """The report with its plots as one page that needs no other file. Writes it, if `file` is given."""

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ from systems.logs.sources import open_sheet
 
 EXAMPLE_COASTDOWN = Path(__file__).with_name("synthetic_coastdown.csv")
 """A made-up log of six coasts and a braked run by a car of 1500 kg."""
+_PERCENT = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*%\s*"
 _FASTEST = 200.0  # m/s
 
 
@@ -39,7 +40,7 @@ def fit_coastdown(
     mass: Any,
     *,
     rotating_mass: Any = 0.0,
-    windows: Sequence[Sequence[float]] | None = None,
+    windows: Any = None,
     directions: str | Sequence[int] | None = None,
     terms: int | None = None,
     method: str | None = None,
@@ -67,6 +68,7 @@ def fit_coastdown(
         raise DataError(
             f"terms is 2 or 3, and method 'simulation' or 'window', not {terms!r} and {method!r}."
         )
+    windows = [] if windows is None else [windows] if _is_flat(windows) else list(windows)
     width = None if band_width is None else positive(band_width, "m/s", "The band's width")
     sources = [s if isinstance(s, Log) else open_sheet(s, sheet) for s in _sources(logs)]
     if method != "simulation" and not (windows or reading.get("rate") or reading.get("time")):
@@ -105,7 +107,7 @@ def _conditions(
     def within(value: Any, unit: str, what: str, low: float, high: float) -> Any:
         if value is None:
             return None
-        share = re.fullmatch(r"\s*([-+]?\d+\.?\d*)\s*%\s*", value) if isinstance(value, str) else None
+        share = re.fullmatch(_PERCENT, value) if isinstance(value, str) else None
         try:
             if share and unit in ("kg", "rad"):
                 number = float(share[1]) / 100 * mass if unit == "kg" else math.atan(float(share[1]) / 100)
@@ -132,6 +134,8 @@ def _conditions(
 
 def _sources(logs: Any) -> list[Any]:
     """A list or tuple holds several logs, unless it holds plain columns or rows."""
+    if isinstance(logs, Iterator) and not hasattr(logs, "read"):  # such as Path.glob gives
+        logs = list(logs)
     if not isinstance(logs, list | tuple):
         return [logs]
     if not logs:
@@ -235,11 +239,9 @@ def _by_window(
     logs: Sequence[Log],
 ) -> Coastdown:
     both = len({run.direction for run in chosen.runs}) > 1
-    if not both and (
-        conditions.grade or chosen.runs and {"grade", "air_speed"} & set(chosen.runs[0].channels)
-    ):
-        if conditions.grade:
-            raise DataError("The window method takes no grade: it cancels one by pairs of opposite runs.")
+    if not both and conditions.grade:
+        raise DataError("The window method takes no grade: it cancels one by pairs of opposite runs.")
+    if not both and any({"grade", "air_speed"} & set(run.channels) for run in chosen.runs):
         chosen.warnings.append(
             "The window method uses no elevation or air speed, only pairs of opposite runs."
         )

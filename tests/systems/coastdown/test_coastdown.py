@@ -6,7 +6,7 @@ import numpy as np
 import pandas
 import pytest
 
-from acausal import DataError, OptimizationError, assemble
+from acausal import DataError, ModelError, OptimizationError, assemble
 from systems import EXAMPLE_COASTDOWN, Coefficients, fit_coastdown
 from systems.cli import main
 from tests.campaigns import MASS, TRUTH, Day, exact_speed, gusty_runs
@@ -165,6 +165,8 @@ def test_frames_arrays_windows_and_several_logs_agree():
         fit_coastdown([(time, speed) for speed in speeds], MASS, speed_unit="m/s"),
         fit_coastdown([time, speeds[0]], MASS, speed_unit="m/s"),
         fit_coastdown(frames, MASS, windows=[(1, 0, 60), (2, 10, 80)]),
+        fit_coastdown(iter(frames), MASS, windows=np.array([(1, 0, 60), (2, 10, 80)])),
+        fit_coastdown(frames[0], MASS, windows=(0, 60)),
     ):
         assert found.coefficients._asdict() == pytest.approx(TRUTH, rel=1e-4)
 
@@ -217,5 +219,9 @@ def test_the_command_reports_as_text_and_spares_other_files(tmp_path, capsys):
 
 
 def test_the_plot_has_the_force_the_log_and_each_run(day):
-    assert len(fit_coastdown(day.log(), MASS).plot()) == 2 + 2 * 4
+    found, own = fit_coastdown(day.log(), MASS), plt.subplots()[1]
+    assert len(found.plot()) == 2 + 2 * 4
+    assert found.plot(own) is own and own.lines[0].get_ydata()[0] == found.force(found.speed_range[0])
+    with pytest.raises(ModelError, match="1, 2 or 10 axes, not 3"):
+        found.plot(plt.subplots(3)[1])
     plt.close("all")
