@@ -107,7 +107,8 @@ class DrivenAxle(FreeAxle):
         if self.differential is None:
             raise ModelError("A driven axle needs a differential.")
         if self.lumped and isinstance(self.differential, LockedDifferential | LimitedSlipDifferential):
-            self.differential = Differential(ratio=self.differential.given("ratio"))  # nothing to lock
+            own = {"ratio": self.differential.given("ratio")} if self.differential.is_set("ratio") else {}
+            self.differential = Differential(**own)  # nothing to lock
         left, right = self.sides
         feed(self.differential, ratio=self.ratio)
         self.connect(self.shaft, self.differential.drive)

@@ -53,6 +53,5 @@ def left_out(part: Component, name: str) -> Equations:
 def feed(part: Component, **signals: Expression) -> None:
     """In `build`: pass signals down to a part's inputs, except those that were given their own value."""
     for name, signal in signals.items():
-        value = part.given(name)
-        if isinstance(value, float) and value == part.declarations[name].default:  # type: ignore[attr-defined]
+        if not part.is_set(name):
             setattr(part, name, signal)

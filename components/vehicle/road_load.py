@@ -26,7 +26,7 @@ from components.shapes import clip
 from components.translational import ForceSource, SpeedSource
 from components.units import KMH, MPH, POUND, POUND_FORCE
 from components.vehicle.body import InfoBody
-from components.vehicle.laws import in_unit
+from components.vehicle.laws import in_unit, is_zero
 
 _OFF_REST = 1e-6  # m/s
 
@@ -125,7 +125,8 @@ class RoadLoadBody(RoadLoad):
         yield self.force == self.port.force
         yield self.acceleration == der(self.speed)
         # With nothing to hold it, a body at rest must count as sliding, or its derivatives there are zero.
-        yield from self.balance(friction(self.speed + (self.a == 0) * _OFF_REST, self.a))
+        slip = self.speed + (self.a == 0) * _OFF_REST if is_zero(self, "a") else self.speed
+        yield from self.balance(friction(slip, self.a))
         yield stored(self.mass * self.speed**2 / 2 + self.potential_energy)
         yield lost(self.drag * self.speed)
 

@@ -21,7 +21,7 @@ from acausal import (
 )
 from components.vehicle.brakes import WheelBrake
 from components.vehicle.dry_friction import Lock, PerWheel
-from components.vehicle.laws import feed
+from components.vehicle.laws import feed, is_zero
 from components.vehicle.rolling import MagicFormulaRolling, RollingResistance
 from components.vehicle.tires.base import NoSlipTire, Tire
 from components.vehicle.tires.combined import CombinedSlipTire
@@ -125,8 +125,8 @@ class Wheel(System):
             feed(rolling, load=tire.load, speed=tire.hub.speed, radius=tire.rolling_radius)
             feed(rolling, pressure=tire.pressure, traction=tire.fx, camber=tire.camber)
             feed(lock, rolling_limit=rolling.sliding)
-            if isinstance(rolling, MagicFormulaRolling):
-                feed(rolling, unloaded_radius=tire.radius)
+            if isinstance(rolling, MagicFormulaRolling) and is_zero(rolling, "unloaded_radius"):
+                rolling.unloaded_radius = tire.radius
 
     def equations(self) -> Equations:
         tire = self.tire

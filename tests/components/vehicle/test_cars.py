@@ -24,6 +24,7 @@ from components import (
     Road,
     RoadLoadBody,
     SuspendedBody,
+    Wheel,
 )
 from components.rotational import LockedDifferential
 from components.signals import Constant
@@ -172,3 +173,12 @@ def test_mistakes_are_named():
     rig.connect(rig.body.port, rig.axle.hub)
     with pytest.raises(AcausalError, match="carry no load"):
         assemble(rig).simulate(1)
+
+
+def test_an_inner_value_wins_even_where_it_is_the_default():
+    wheel = Wheel(brake=DiscBrake())
+    rear = FreeAxle(wheel=wheel.copy(), brake_pressure=0, lumped=True)
+    chassis = Chassis(front=FreeAxle(wheel=wheel, lumped=True), rear=rear, brake_pressure=1e6)
+    result = assemble(chassis).simulate([0, 0.1], start={"body.speed": 20})
+    assert result["front.wheel.brake_torque"][-1] == pytest.approx(139.0155)
+    assert result["rear.wheel.brake_torque"][-1] == 0
