@@ -83,7 +83,7 @@ class Drive:
 
     def __init__(self, cycle: Cycle, result: Result) -> None:
         self.cycle, self.result = cycle, result
-        self.error, position, energy = result._columns(["driver.error", "position", "energy"]).T
+        self.error, position, energy = (result[path] for path in ("driver.error", "position", "energy"))
         self.distance = float(position[-1] - position[0])
         self.energy = float(energy[-1] - energy[0])
         """Taken from the battery's cells, or as the heating value of the fuel."""

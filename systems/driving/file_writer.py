@@ -9,6 +9,7 @@ import numpy as np
 
 from acausal import Component, ModelError, Table
 from acausal.files import replacing
+from acausal.language.tree import changed_parts
 from acausal.language.units import convert
 from systems.driving.car import Car
 from systems.driving.file_keys import AXES, EVERYDAY, FORMAT, OPTIONS, POWERTRAINS, SECTIONS
@@ -48,8 +49,7 @@ def _check_describable(car: Car, plain: Car, sections: tuple[str, ...]) -> None:
     changed = [
         name for name, part in car.parts.items() if name != "driver" and type(part) is not kinds.get(name)
     ]
-    changed += [name for name in car._parts if name not in (*sections, "driver")]
-    changed += [path or "connections" for path, *_ in car._edits if path not in sections]
+    changed += [path or "connections" for path in changed_parts(car) if path not in (*sections, "driver")]
     if changed:
         raise ModelError(
             f"A vehicle file cannot describe this car's own {changed[0]}. Keep the car as Python code."
