@@ -3,6 +3,8 @@
 import json
 import math
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas
@@ -47,6 +49,19 @@ def test_a_result_reads_back_exactly(result, file):
     assert loaded.to("speed", "km/h") == approx(3.6 * result["speed"])
     assert (loaded["ceiling"][-1], loaded.unit("ceiling"), repr(loaded)) == (50, "m", repr(result))
     assert len(loaded.plot()) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_loading_and_saving_start_no_thread(file):
+    """One of pyarrow's that still holds a Python object when Python exits aborts the process."""
+    script = """if True:
+        import os, sys, acausal, pandas, pyarrow.parquet
+        before = set(os.listdir("/proc/self/task"))
+        result = acausal.load_result(sys.argv[1])
+        result.save(sys.argv[1])
+        result.to_csv(sys.argv[1] + ".csv")
+        assert set(os.listdir("/proc/self/task")) <= before"""
+    subprocess.run([sys.executable, "-c", script, file], check=True)
 
 
 def test_other_tools_open_it(result, file):
