@@ -1,13 +1,12 @@
 """Plots of quantities against time. matplotlib loads on first use."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from acausal.errors import ModelError, near_matches
-from acausal.language.units import convert
+from acausal.language.units import convert, parse
 from acausal.simulation.events import Event
 
 Units = Mapping[str, str] | None
@@ -34,6 +33,14 @@ class Run(Protocol):
 class Curve(NamedTuple):
     values: np.ndarray
     unit: str
+
+
+class _Showing(NamedTuple):
+    """What a panel holds, noted on it for plots that are added later."""
+
+    across: str
+    unit: str
+    names: set[str]
 
 
 def literal(text: Any) -> str:
@@ -77,19 +84,25 @@ def panels_for(units: Mapping[str, str], across: str, axes: Any) -> tuple[Any, d
     if axes is None:
         import matplotlib.pyplot as plt
 
-        axes = plt.subplots(len(groups), sharex=True, figsize=panel_size(len(groups)), layout="constrained")[
-            1
-        ]
+        _, axes = plt.subplots(
+            len(groups), sharex=True, figsize=panel_size(len(groups)), layout="constrained"
+        )
     panels = np.ravel(axes)
+    if not all(hasattr(panel, "plot") for panel in panels):
+        raise ModelError(f"axes takes matplotlib axes, one or a list, not {axes!r}.")
     if len(panels) != len(groups):
         raise ModelError(
             f"These quantities have {len(groups)} unit(s), so they need as many axes, not {len(panels)}."
         )
     for panel, (unit, paths) in zip(panels, groups.items(), strict=True):
-        if panel.has_data() and getattr(panel, "_acausal_unit", unit) != unit:
-            raise ModelError(f"{paths[0]} is in {unit!r}, but its axes already show {panel._acausal_unit!r}.")
-        names = {path.rpartition(".")[2] for path in paths} | getattr(panel, "_acausal_names", set())
-        panel._acausal_unit, panel._acausal_names = unit, names
+        fresh = _Showing(across, unit, set())
+        panel._acausal = showing = getattr(panel, "_acausal", fresh) if panel.has_data() else fresh
+        if showing.unit != unit:
+            raise ModelError(f"{paths[0]} is in {unit!r}, but its axes already show {showing.unit!r}.")
+        if showing.across != across:
+            raise ModelError(f"This plot is against {across}, but its axes already have {showing.across}.")
+        names = showing.names
+        names.update(path.rpartition(".")[2] for path in paths)
         shared = names if len(names) == 1 else {name.rpartition("_")[2] for name in names}
         panel.set_ylabel(titled(next(iter(shared)) if len(shared) == 1 else "", unit))
         panel.grid(visible=True, alpha=0.3)
@@ -154,13 +167,21 @@ def _draw(
 ) -> Any:
     across, curves = curve(run, x, units), {path: curve(run, path, units) for path in names}
     for key in units or ():
-        if re.search(r"\.[^\W\d]", key):  # a path, which must exist even if it is not plotted
-            run.unit(key)
+        if key != "time" and not _is_unit(key):
+            run.unit(key)  # a path, which must exist even if it is not plotted
     axes, panels = panels_for({path: c.unit for path, c in curves.items()}, titled(x, across.unit), axes)
     for path, name in names.items():
         style = styles.get(path, {})
         panels[path].plot(across.values, curves[path].values, label=literal(name), gid=path, **style)
     return axes
+
+
+def _is_unit(text: str) -> bool:
+    try:
+        parse(text)
+    except ModelError:
+        return False
+    return True
 
 
 def _chosen(run: Run, wanted: Marks) -> list[Event]:

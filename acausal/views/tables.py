@@ -39,8 +39,8 @@ def course(run: Run, paths: Sequence[str]) -> Markup:
 
 def _rounded(*values: float) -> list[float]:
     """To six digits of the largest, so that the round-off of a part at rest reads as 0."""
-    largest = max(map(abs, values))
-    digits = 5 - math.floor(math.log10(largest)) if 0 < largest < math.inf else 0
+    largest = max(map(abs, filter(math.isfinite, values)), default=0)
+    digits = 5 - math.floor(math.log10(largest)) if largest else 0
     return [round(float(value), digits) for value in values]
 
 

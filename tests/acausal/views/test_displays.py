@@ -16,6 +16,7 @@ from acausal import (
     rank,
     report,
     sweep,
+    time,
     when,
 )
 from components import rotational
@@ -86,9 +87,23 @@ def test_models_and_results(model, tmp_path):
         assert rows["2.5"] == ["brake sticks"]
 
 
+def test_a_summary_counts_parts_and_lists_only_ports_that_are_loose(model):
+    assert model.summary().startswith("2 parts,") and "housing" not in model.summary()
+    alone = assemble(rotational.Inertia(inertia=1)).summary()
+    assert alone.startswith("1 part,") and "Open ports (1): port" in alone
+
+
+def test_an_infinite_value_leaves_the_others_their_digits():
+    def equations(self):
+        yield self.x == 0.25 / time
+
+    page = Page(assemble(component(equations, x=Variable())).simulate(2))
+    assert ["x", "inf", "0.125", "0.125", "inf"] in page.rows
+
+
 def test_a_fit_says_what_the_data_leave_open(model):
-    time = np.linspace(0, 1, 20)
-    runs = [Run(time, measured={"rotor.speed": 20 - 5 * time + 0.01 * np.cos(90 * time)})]
+    times = np.linspace(0, 1, 20)
+    runs = [Run(times, measured={"rotor.speed": 20 - 5 * times + 0.01 * np.cos(90 * times)})]
     row = Page(fit(model, runs, parameters={"brake.limit": 20})).rows[1]
     assert row[0] == "brake.limit" and float(row[3]) < 10 < float(row[4])
     page = Page(fit(model, runs, parameters={"brake.limit": 20, "rotor.inertia": 2}))

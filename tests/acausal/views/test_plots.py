@@ -49,8 +49,14 @@ def test_wrong_requests_are_named(model):
     for call, message in [
         (lambda: result.plot("rotor.angle", axes=result.plot("rotor.speed")), "already show 'rad/s'"),
         (lambda: result.plot("rotor.speed", units={"rad/s": "kg"}), "rotor.speed: .* cannot be converted"),
+        (
+            lambda: result.plot("rotor.speed", units={"s": "ms"}, axes=result.plot("rotor.speed")),
+            r"against time \(ms\), but its axes already have time \(s\)",
+        ),
+        (lambda: result.plot("rotor.speed", axes=plt.figure()), "takes matplotlib axes"),
         (lambda: result.plot("rotor.speed", units="rpm"), "units maps"),
         (lambda: result.plot("rotor.speed", units={"rotor.sped": "rpm"}), "Did you mean 'rotor.speed'"),
+        (lambda: result.plot("rotor.speed", units={"sped": "rpm"}), "nothing at 'sped'"),
         (lambda: result.plot("rotor.speed", events="brak"), "Did you mean 'brake'"),
         (lambda: overlay(result, "rotor.speed"), "label: result"),
         (lambda: overlay([result]), "Name some paths"),
