@@ -68,7 +68,7 @@ def _value(component: Any, name: str, declared: Declaration) -> str:
     if isinstance(declared, Port):
         return ", ".join(declared.variables())
     if isinstance(declared, Part):
-        part = (declared.default and declared.default()) if is_class else component._parts.get(name)
+        part = (declared.default and declared.default()) if is_class else getattr(component, name)
         return type(part).__name__ if part else "none"
     if not isinstance(declared, Setting | Option):
         return ""

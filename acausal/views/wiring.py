@@ -11,6 +11,7 @@ from acausal.language.formula import Formula
 from acausal.language.origin import join
 from acausal.language.ports import Port
 from acausal.language.system import System, expanded, walk
+from acausal.language.tree import connections, located, own_parts
 from acausal.simulation.simulator import building
 
 SIGNAL = "signal"
@@ -42,10 +43,10 @@ class Wiring(NamedTuple):
 
 def wiring(system: System) -> Wiring:
     with building:
-        root: Any = expanded(system)
+        root = expanded(system)
     parts = dict(walk(root))
     ports, domains, feeds = Sets[str](), dict[str, str](), list[tuple[str, str]]()
-    for paths in root._connections:
+    for paths in connections(root):
         ends = {path: _declaration(parts, path) for path in paths}
         for path, declared in ends.items():
             if isinstance(declared, Port):
@@ -53,7 +54,7 @@ def wiring(system: System) -> Wiring:
                 ports.join(paths[0], path)
         sinks = [path for path, d in ends.items() if isinstance(d, Input if "." in path else Output)]
         feeds += [(source, sink) for source in paths if source not in sinks for sink in sinks]
-    for name, part in (("", root), *root._parts.items()):
+    for name, part in (("", root), *own_parts(root).items()):
         for port, declared in part.declarations.items():
             if isinstance(declared, Port):
                 domains.setdefault(join(name, port), type(declared).__name__)
@@ -66,7 +67,7 @@ def wiring(system: System) -> Wiring:
     for source, sink in dict.fromkeys(feeds):
         if _pin(source).box != _pin(sink).box:
             nets.setdefault((SIGNAL, source), Net(SIGNAL, [_pin(source)])).pins.append(_pin(sink))
-    return Wiring({name: type(part).__name__ for name, part in root._parts.items()}, list(nets.values()))
+    return Wiring({name: type(part).__name__ for name, part in own_parts(root).items()}, list(nets.values()))
 
 
 def _pin(path: str) -> Pin:
@@ -83,9 +84,9 @@ def _formulas(parts: dict[str, Component]) -> Iterator[tuple[str, str]]:
     """Each quantity that can vary, with an input whose expression uses it."""
     paths = {id(part): path for path, part in parts.items()}
     for path, part in parts.items():
-        for name, value in part._values.items():
-            if isinstance(value, Formula) and isinstance(part.declarations[name], Input):
-                for owner, used in (owner._home(used) for owner, used in value.sources):
+        for name, declaration in part.declarations.items():
+            if isinstance(declaration, Input) and isinstance(value := part.given(name), Formula):
+                for owner, used in (located(*source) for source in value.sources):
                     source = join(paths.get(id(owner), ""), used)
                     declared = _declaration(parts, re.sub(r"\[[\d,]+\]$", "", source))
                     if id(owner) in paths and not isinstance(declared, Parameter):
