@@ -1,10 +1,10 @@
-"""An assembled model, and `assemble`, which makes one."""
+"""An assembled model, and `assemble`, which makes one. Exports and displays load on first use."""
 
 import contextlib
 import functools
 import gc
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +15,14 @@ from acausal.assembly.dae import build_dae
 from acausal.assembly.flatten import flatten
 from acausal.assembly.parameters import ParameterSet
 from acausal.assembly.plain import plain_dae
-from acausal.assembly.unit_check import check_units
 from acausal.errors import ModelError
-from acausal.export.c_folder import export_c
-from acausal.export.fmu import export_fmu
-from acausal.export.interface import Settings
 from acausal.language.component import Component
 from acausal.result import Result
 from acausal.simulation.case import Case, prepare, with_corners
+from acausal.simulation.energy import run_with_powers
 from acausal.simulation.function import as_function
 from acausal.simulation.run import Trajectory, for_derivatives, run
 from acausal.simulation.simulator import Simulator, building
-from acausal.views.summary import summary
-from acausal.views.tables import model_html
 
 
 def assemble(system: Component) -> "Model":
@@ -91,10 +86,14 @@ class Model:
 
     def summary(self) -> str:
         """The states, loops, friction elements, open ports and what was eliminated."""
+        from acausal.views.summary import summary
+
         return _Text(summary(self._simulator.dae))
 
     def check(self) -> None:
         """Check units. A `ModelError` names each line that, for example, adds newtons to metres."""
+        from acausal.assembly.unit_check import check_units
+
         with building:
             check_units(self._simulator.dae.flat)
 
@@ -109,6 +108,7 @@ class Model:
         tolerance: float = 1e-6,
         solver: str | None = None,
         native: bool | None = None,
+        energy: bool = False,
     ) -> Result:
         """Run the model.
 
@@ -116,14 +116,16 @@ class Model:
         `parameters`, `start` and `inputs` replace values by path; a start value of None frees it.
         `sensitivities` lists parameters, or variables with a start value, for `Result.derivative`.
         `solver` is "erk", "rosenbrock" or None to choose. `native` is True to compile first, False never
-        to, and None to compile in the background once that pays.
+        to, and None to compile in the background once that pays. With `energy`, the run integrates the
+        powers too, at its own tolerance, so `Result.energy` needs no second run and no second build.
         """
         varied = () if sensitivities is None else sensitivities
         if not isinstance(varied, Collection):
             raise ModelError(f"sensitivities takes a list of paths, not {varied!r}.")
         arguments = times, parameters, start, inputs, varied, tolerance, solver, native
         make = functools.partial(prepare, self._simulator, *arguments)
-        return Result(with_corners(make, _finished) if len(varied) else _finished(make()))
+        finished = functools.partial(_finished, runner=run_with_powers if energy else run)
+        return Result(with_corners(make, finished) if len(varied) else finished(make()))
 
     def function(
         self,
@@ -169,6 +171,9 @@ class Model:
         variables. The rest is as in `simulate`, and sets the defaults. Inputs that are open or numbers
         become inputs in C; series and expressions are built in.
         """
+        from acausal.export.c_folder import export_c
+        from acausal.export.interface import Settings
+
         settings = Settings(outputs, parameters, start, inputs, tolerance)
         return export_c(self._simulator, folder, name, settings)
 
@@ -190,6 +195,9 @@ class Model:
         The arguments are those of `export_c`. Every variable can be read, and `outputs` are by default the
         states and the top level's variables. Without `binary` it holds only sources, and needs no compiler.
         """
+        from acausal.export.fmu import export_fmu
+        from acausal.export.interface import Settings
+
         settings = Settings(outputs, parameters, start, inputs, tolerance)
         return export_fmu(self._simulator, path, name, settings, stop_time, binary)
 
@@ -198,11 +206,22 @@ class Model:
         return f"<Model: {len(dae.flat.parts)} parts, {len(dae.states)} states>"
 
     def _repr_html_(self) -> str:
+        from acausal.views.tables import model_html
+
         return model_html(self._simulator.dae, self.parameters)
 
 
-def _finished(case: Case, to_vary: Sequence[str] = ()) -> Trajectory:
-    trajectory = for_derivatives(run(case), to_vary) if to_vary else run(case)
+def simulator_of(model: Any, user: str) -> Simulator:
+    """For the analyses that build on a model. `user` names the call, for the message."""
+    if not isinstance(model, Model):
+        raise ModelError(f"{user} takes a model, not a {type(model).__name__}. Call assemble() on it first.")
+    return model._simulator
+
+
+def _finished(
+    case: Case, to_vary: Sequence[str] = (), runner: Callable[[Case], Trajectory] = run
+) -> Trajectory:
+    trajectory = for_derivatives(runner(case), to_vary) if to_vary else runner(case)
     error, trajectory.error = trajectory.error, None
     if error:
         error.result = Result(trajectory)

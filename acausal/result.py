@@ -1,4 +1,4 @@
-"""What a run gives back."""
+"""What a run gives back. Files and pictures load on first use."""
 
 import csv
 import functools
@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from acausal.errors import ModelError
-from acausal.export.parquet import write_record
-from acausal.export.record import Record, record_run
 from acausal.files import replacing
 from acausal.language.units import convert
 from acausal.simulation import outputs
@@ -18,16 +16,14 @@ from acausal.simulation.case import require_varied
 from acausal.simulation.energy import audit
 from acausal.simulation.events import Event, list_events
 from acausal.simulation.gradient import gradient
-from acausal.simulation.probe import PROBE
 from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import building
-from acausal.views.flow import plot_flow
-from acausal.views.markup import display
-from acausal.views.plots import Marks, Units, plot_run
-from acausal.views.tables import course, event_table
 
 if TYPE_CHECKING:
     import pandas
+
+    from acausal.export.record import Record
+    from acausal.views.plots import Marks, Units
 
 _PLOTTED = 12
 _PASSAGES_SHOWN = 30
@@ -42,10 +38,6 @@ class Result:
     @property
     def _dae(self) -> Any:
         return self._case.simulator.dae
-
-    @property
-    def _states(self) -> list[str]:
-        return [state.path for state in self._dae.states if not state.path.startswith(PROBE)]
 
     @property
     def time(self) -> np.ndarray:
@@ -95,7 +87,7 @@ class Result:
         return iter(self.paths)
 
     def _columns(self, paths: Sequence[str]) -> np.ndarray:
-        return outputs.values(self._trajectory, tuple(paths), lambda: self._dae.expressions(list(paths)))
+        return outputs.columns(self._trajectory, paths)
 
     def unit(self, path: str) -> str:
         with building:
@@ -138,8 +130,8 @@ class Result:
         *paths: str,
         axes: Any = None,
         x: str = "time",
-        units: Units = None,
-        events: Marks = False,
+        units: "Units" = None,
+        events: "Marks" = False,
         label: str | None = None,
     ) -> Any:
         """Plot quantities, by default the first states, with a panel for each unit. Returns the axes.
@@ -147,16 +139,20 @@ class Result:
         `x` is the path along the bottom. `units` maps paths or units to those to show: {"m/s": "km/h"}.
         `events` marks them all, or those of some parts. `label` names the run in the legend.
         """
+        from acausal.views.plots import plot_run
+
         return plot_run(self, self._plotted(paths), axes, x, units, events, label)
 
     def _plotted(self, paths: Sequence[str]) -> list[str]:
-        return list(paths) or self._states[:_PLOTTED] or self.paths[:_PLOTTED]
+        return list(paths) or self._case.states[:_PLOTTED] or self.paths[:_PLOTTED]
 
     def plot_energy(self, *, unit: str | None = None, depth: int | None = None, axes: Any = None) -> Any:
         """Draw where the energy came from and where it went. Returns the matplotlib axes.
 
         Parts nested deeper than `depth` count for the system around them.
         """
+        from acausal.views.flow import plot_flow
+
         return plot_flow(self.energy(), unit, depth, axes)
 
     def _chosen(self, paths: Sequence[str] | None) -> list[str]:
@@ -187,9 +183,13 @@ class Result:
     def save(self, file: str | os.PathLike, paths: Sequence[str] | None = None) -> None:
         """Write a Parquet file for `load_result` and other tools: the paths, by default all, with their
         units and derivatives, the parameter values and the events."""
+        from acausal.export.parquet import write_record
+
         write_record(file, self._record(self._chosen(paths)))
 
-    def _record(self, paths: list[str]) -> Record:
+    def _record(self, paths: list[str]) -> "Record":
+        from acausal.export.record import record_run
+
         return record_run(self._trajectory, paths, self.parameters, self.events)
 
     def __repr__(self) -> str:
@@ -198,8 +198,21 @@ class Result:
         return f"<Result: {len(times)} points{span}{', stopped' * self.stopped}>"
 
     def _repr_html_(self) -> str:
+        from acausal.views.markup import display
+        from acausal.views.tables import course, event_table
+
         title, _, remark = repr(self).strip("<>").partition(": ")
         # Listing the events of a long run means integrating parts of it again.
         at_hand = "events" in vars(self) or len(self._trajectory.passages) <= _PASSAGES_SHOWN
         events = event_table(self.events) if at_hand else ""
-        return display(title, remark, course(self, self._states or self.paths), events)
+        return display(title, remark, course(self, self._case.states or self.paths), events)
+
+
+def trajectory_of(result: Result) -> Trajectory:
+    """For the analyses that build on a result."""
+    return result._trajectory
+
+
+def plotted(result: Result, paths: Sequence[str]) -> list[str]:
+    """The paths to draw: those given, or else the first states."""
+    return result._plotted(paths)

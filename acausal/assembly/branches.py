@@ -1,6 +1,6 @@
-"""Keeps the branch of an `if_else` that is not chosen finite.
+"""Keeps finite what an equation drops: the branch of an `if_else` that is not chosen, and a huge divisor.
 
-Its value is dropped, but a reverse derivative multiplies it by zero, and zero times infinity is NaN.
+A derivative multiplies such a value by zero, and zero times infinity is NaN.
 """
 
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import casadi
 from casadi import SX
 
-from acausal.language.expressions import operands, operations, rebuilt, rewrite
+from acausal.language.expressions import column, every_node, operands, operations, rebuilt, rewrite
 
 # For each operation that can be singular: which operand decides that, and a harmless value for it.
 _HARMLESS = {
@@ -17,6 +17,33 @@ _HARMLESS = {
     **dict.fromkeys((casadi.OP_POW, casadi.OP_CONSTPOW, casadi.OP_HYPOT, casadi.OP_ATAN2), (0, 1.0)),
     **dict.fromkeys((casadi.OP_ASIN, casadi.OP_ACOS, casadi.OP_ATANH, casadi.OP_EXP), (0, 0.0)),
 }
+_EXPONENTIALS = {casadi.OP_EXP, casadi.OP_EXPM1, casadi.OP_COSH, casadi.OP_SINH}
+_DIVISIONS = {casadi.OP_DIV, casadi.OP_INV}
+_MAX_EXPONENT = 600  # Overflow is at 709, and a derivative needs some room.
+
+
+def without_overflow(expression: SX) -> SX:
+    """Cap the exponentials of an equation that divides by one, as the logistic function does."""
+    if operations(expression).isdisjoint(_EXPONENTIALS):
+        return expression
+    divisors = column(operands(node)[-1] for node in every_node(expression) if node.op() in _DIVISIONS)
+    if operations(divisors).isdisjoint(_EXPONENTIALS):
+        return expression
+
+    def visit(node: SX, new: Sequence[SX]) -> SX | None:
+        if node.op() not in _EXPONENTIALS:
+            return None
+        # fmin would turn NaN into a number.
+        return rebuilt(
+            node,
+            [
+                casadi.if_else(
+                    casadi.fabs(new[0]) > _MAX_EXPONENT, casadi.sign(new[0]) * _MAX_EXPONENT, new[0]
+                )
+            ],
+        )
+
+    return rewrite(expression, visit)
 
 
 def with_safe_branches(expression: SX) -> SX:

@@ -1,4 +1,6 @@
-"""Tells a jump from a kink: does an equation's value change suddenly where a comparison flips?"""
+"""Judges an equation's shape from its values at random points: where it jumps, and where it has a bump."""
+
+from collections.abc import Callable, Sequence
 
 import casadi
 import numpy as np
@@ -80,15 +82,38 @@ def bound_patches(
 
     Such is a bump in a road. No step that ends on either side of it shows that it is there.
     """
+    moving, at = _along_variables(expression, surfaces, typical, whole)
+    flat = {i for i in {row[0] for row in moving if len(row) == 1} if _level(at(i, (0, *_FAR)), 0)}
+    return [len(row) == 1 and row[0] in flat for row in moving]
+
+
+def centre_bumps(
+    expression: SX, arguments: list[SX], typical: dict[int, float], whole: set[int]
+) -> list[bool]:
+    """Whether each argument has a variable far from whose zero, on both sides, `expression` is the same."""
+    moving, at = _along_variables(expression, arguments, typical, whole)
+    flat = {i for i in {i for row in moving for i in row} if _level(at(i, _FAR), 1e-9)}
+    return [not flat.isdisjoint(row) for row in moving]
+
+
+def _along_variables(
+    expression: SX, parts: list[SX], typical: dict[int, float], whole: set[int]
+) -> tuple[list[list[int]], Callable[[int, Sequence[float]], np.ndarray]]:
+    """The variables of each part, and a function that gives `expression` at random points, with one variable
+    at each of some values."""
     symbols = casadi.symvar(expression)
     keys, vector = [symbol.element_hash() for symbol in symbols], column(symbols)
     points = _scattered(keys, typical, whole, np.random.default_rng(0))
-    rows = dependencies(column(surfaces), vector)
-    moving = [[i for i in row if keys[i] not in typical and keys[i] not in whole] for row in rows]
-    value, flat = casadi.Function("value", [vector], [casadi.densify(expression)]), set()
-    for i in {row[0] for row in moving if len(row) == 1}:
-        chosen = np.arange(len(keys)) == i
-        at_zero, *others = (evaluate_rows(value, np.where(chosen, x, points))[0] for x in (0, *_FAR))
-        if all(np.array_equal(other, at_zero, equal_nan=True) for other in others):
-            flat.add(i)
-    return [len(row) == 1 and row[0] in flat for row in moving]
+    rows = dependencies(column(parts), vector)
+    value = casadi.Function("value", [vector], [casadi.densify(expression)])
+
+    def at(i: int, places: Sequence[float]) -> np.ndarray:
+        moved = np.tile(points, (len(places), 1))
+        moved[:, i] = np.repeat(places, _POINTS)
+        return evaluate_rows(value, moved)[0].reshape(len(places), _POINTS)
+
+    return [[i for i in row if keys[i] not in typical and keys[i] not in whole] for row in rows], at
+
+
+def _level(rows: np.ndarray, tolerance: float) -> bool:
+    return bool(np.allclose(rows, rows[0], rtol=tolerance, atol=tolerance, equal_nan=True))

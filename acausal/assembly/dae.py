@@ -42,11 +42,14 @@ class Dae:
     flat: Flat
     states: tuple[State, ...]
     loops: tuple[Loop, ...]
+    limits: tuple[SX, ...]  # The loop unknowns that are friction limits.
     contacts: tuple[Contact, ...]
     switches: tuple[Switch, ...]
     events: tuple[Event, ...]
     invariants: tuple[Equation, ...]
     peaks: tuple[SX, ...]
+    bumps: tuple[SX, ...]
+    replaced: Mapping[str, SX]  # The inputs that were given another expression of time.
     integrated: tuple[tuple[str, SX, float], ...]  # Every path under a der(), its symbol and its guess.
     continuous: tuple[tuple[str, SX], ...]  # What has a der() of its own, and so cannot jump.
     definitions: tuple[Definition, ...]  # In the order of solving.
@@ -56,6 +59,7 @@ class Dae:
     divisors: SX
     frozen: tuple[int, ...]  # Parameters whose being zero shapes the model.
     smooth: bool
+    kinks: bool  # Whether corners are switches.
 
     @property
     def t(self) -> SX:
@@ -209,9 +213,8 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
     residuals = entries(replace(column(loop.residual for loop in solved.loops), defined, known))
     loops = [loop._replace(residual=residual) for loop, residual in zip(solved.loops, residuals, strict=True)]
     gain = SX.sym("gain")
-    friction = solve_friction(
-        flat.frictions, lambda e: replace(e, defined, known), loops, gain, gain if smooth else None
-    )
+    states, width = column(s.symbol for s in reduced.states if flat.frictions), gain if smooth else None
+    friction = solve_friction(flat, values, lambda e: replace(e, defined, known), states, loops, gain, width)
     if flat.frictions:
         extra = list(friction.definitions)
         for f in flat.frictions if smooth else ():
@@ -229,11 +232,14 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
         flat=flat,
         states=tuple(reduced.states),
         loops=(*loops, *friction.loops),
+        limits=tuple(friction.limits),
         contacts=tuple(friction.contacts),
         switches=switched.switches,
         events=() if smooth else switched.events,
         invariants=tuple(reduced.invariants),
         peaks=switched.peaks,
+        bumps=switched.bumps,
+        replaced=switched.replaced,
         integrated=tuple(
             (derivative_path(v.path, k), v.chain[k], 0.0 if k else v.guess)
             for v in reduced.variables
@@ -249,9 +255,10 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
         defined=defined,
         values=known,
         gain=gain,
-        divisors=column([*reduced.divisors, *solved.divisors]),
+        divisors=column([*reduced.divisors, *solved.divisors, *friction.divisors]),
         frozen=tuple(frozen),
         smooth=smooth,
+        kinks=switched.kinks,
     )
     for order in sorted({k for _, k in unused}):
         chains = [variable.chain for variable, k in unused if k == order]

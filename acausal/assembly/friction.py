@@ -11,10 +11,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import casadi
+import numpy as np
 from casadi import SX
 
 from acausal.assembly.elimination import Entry, Kind, eliminate
-from acausal.assembly.flat import Friction
+from acausal.assembly.flat import Flat, Friction
+from acausal.assembly.friction_cases import blocking, immobile
 from acausal.assembly.graphs import decompose
 from acausal.assembly.solve import Definition, Loop
 from acausal.language.expressions import column, dependencies, entries, replace
@@ -32,7 +34,9 @@ class Contact(NamedTuple):
     group: int  # Elements of one group load each other.
     prescribed: bool  # Its motion does not answer to its force, so it cannot stick.
     hold: tuple[SX, SX]
+    load: SX  # The force that it takes to stay stuck.
     mobility: SX  # Acceleration for each unit of its own force.
+    unit: SX  # Loads below a billionth of this are round-off: 1, or less where the inertia is.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,22 +44,30 @@ class Contacts:
     contacts: list[Contact] = field(default_factory=list)
     definitions: list[Definition] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
+    limits: list[SX] = field(default_factory=list)  # The loop unknowns that are limits.
+    divisors: list[SX] = field(default_factory=list)  # Zero for parameter values that need a new assembly.
 
 
 def solve_friction(
-    frictions: Sequence[Friction],
+    flat: Flat,
+    values: np.ndarray,
     resolve: Callable[[SX], SX],
+    states: SX,
     loops: Sequence[Loop],
     gain: SX,
     width: SX | None,
 ) -> Contacts:
     """`resolve` writes expressions in states, loop unknowns and friction forces. A `width` smooths."""
-    result, count = Contacts(), len(frictions)
+    result, frictions, count = Contacts(), flat.frictions, len(flat.frictions)
     if not count:
         return result
     forces = column(f.force for f in frictions)
     parts = resolve(column(e for f in frictions for e in (f.speed, f.acceleration, *f.sliding, *f.static)))
-    speeds, accelerations, *limits = (entries(parts[k::6]) for k in range(6))
+    bounds, unbounded = blocking(column(parts[k::6] for k in range(2, 6)), flat.constants, values)
+    still, cancelled = immobile(parts[::6], states, column(c.symbol for c in flat.constants), values)
+    result.divisors.extend([*unbounded, *cancelled])
+    speeds, accelerations = entries(parts[::6]), entries(parts[1::6])
+    limits = [entries(bounds[k * count : (k + 1) * count]) for k in range(4)]
     direct = dependencies(column(accelerations), forces)
     needs = [dependencies(column(limit), forces) for limit in limits]
     through_loops = _through_loops(column(accelerations), forces, loops)
@@ -66,15 +78,23 @@ def solve_friction(
             _opened(result, frictions[i], [(limits[k][i], needs[k][i]) for k in range(4)], members)
             for i in members
         ]
-        chosen = [frictions[i] for i in members]
         if width is not None:
-            for f, i, (forward, backward, _, _) in zip(chosen, members, own, strict=True):
-                result.definitions.append(_defined(f, _smooth(speeds[i] / width, forward, backward)))
+            for i, sides in zip(members, own, strict=True):
+                result.definitions.append(_defined(frictions[i], _smooth(speeds[i] / width, *sides[:2])))
             continue
-        free = [i in direct[i] or i in through_loops[i] for i in members]
+        elements = [
+            _Element(
+                frictions[i],
+                speeds[i],
+                accelerations[i],
+                sides,
+                free=i in direct[i] and i not in still or i in through_loops[i],
+                opened=any(not set(need[i]).isdisjoint(members) for need in needs),
+            )
+            for i, sides in zip(members, own, strict=True)
+        ]
         implicit = any(set(through_loops[i]) & set(members) and i not in direct[i] for i in members)
-        motion = [(speeds[i], accelerations[i]) for i in members]
-        _solve_group(result, group, chosen, motion, own, free, implicit, gain)
+        _solve_group(result, group, elements, implicit, gain)
     order = {f.path: i for i, f in enumerate(frictions)}
     result.contacts.sort(key=lambda contact: order[contact.friction.path])
     return result
@@ -107,6 +127,7 @@ def _opened(
             if set(needs) & set(members):
                 value = SX.sym(f"{friction.path}.limit")
                 result.loops.append(Loop(value, value - limit, value.name(), 0.0, 1.0, str(friction.origin)))
+                result.limits.append(value)
                 value = casadi.fmax(value, 0)  # The solver's error may take it below zero.
             done[limit.element_hash()] = value
     forward, backward, *static = (done[limit.element_hash()] for limit, _ in limits)
@@ -130,66 +151,104 @@ def _smooth(speed: SX, forward: SX, backward: SX) -> SX:
     return share * (forward if forward is backward else casadi.if_else(speed > 0, forward, backward))
 
 
-def _solve_group(
-    result: Contacts,
-    group: int,
-    frictions: list[Friction],
-    motion: list[tuple[SX, SX]],
-    limits: list[list[SX]],
-    free: list[bool],
-    implicit: bool,
-    gain: SX,
-) -> None:
-    count, forces = len(frictions), column(f.force for f in frictions)
-    accelerations = column(a for _, a in motion)
-    response = -casadi.jacobian(accelerations, forces)
+class _Element(NamedTuple):
+    """A friction element in its group, with resolved expressions."""
+
+    friction: Friction
+    speed: SX
+    acceleration: SX
+    limits: list[SX]  # Sliding forward and backward, then static.
+    free: bool  # Its motion answers to its force.
+    opened: bool  # A limit is a loop unknown.
+
+    @property
+    def blocks(self) -> bool:
+        return any(side.is_inf() for side in self.limits[2:])
+
+    @property
+    def capacity(self) -> SX:
+        sides = [side for side in self.limits[2:] if not side.is_inf()] or [SX(0)]
+        return sides[0] if sides[0] is sides[-1] else casadi.fmax(*sides)
+
+    @property
+    def sliding(self) -> SX:
+        mode, (forward, backward) = self.friction.mode, self.limits[:2]
+        if forward is backward:
+            return mode * forward
+        return casadi.if_else(mode > 0, forward, 0) - casadi.if_else(mode < 0, backward, 0)
+
+
+class _Lock(NamedTuple):
+    stuck: SX
+    compliance: SX
+    mobility: SX
+
+
+def _solve_group(result: Contacts, group: int, elements: list[_Element], implicit: bool, gain: SX) -> None:
+    forces = column(e.friction.force for e in elements)
+    response = -casadi.jacobian(column(e.acceleration for e in elements), forces)
     implicit = implicit or casadi.depends_on(response, forces)
     if implicit:
-        response = replace(response, forces, SX.zeros(count))
-    mobility = [casadi.fabs(m) + 1e-30 if not m.is_zero() else SX(1) for m in entries(casadi.diag(response))]
-    roots = [casadi.sqrt(m) for m in mobility]
-    finite = [[side for side in sides[2:] if not side.is_inf()] or [SX(0)] for sides in limits]
-    capacities = [sides[0] if sides[0] is sides[-1] else casadi.fmax(*sides) for sides in finite]
+        response = replace(response, forces, SX.zeros(len(elements)))
+    locks = _locks(result, group, elements, entries(casadi.diag(response)), implicit)
+    if not implicit:
+        solution = _forces(elements, locks, response, gain)
+        result.definitions.extend(_defined(e.friction, solution[i]) for i, e in enumerate(elements))
+        return
+    for e, lock in zip(elements, locks, strict=True):
+        z = SX.sym(f"{e.friction.path}.force")
+        held = (lock.compliance * z / 10 - e.acceleration - gain * e.speed) / lock.mobility
+        residual = casadi.if_else(lock.stuck, held, z - e.sliding)
+        result.loops.append(Loop(z, residual, z.name(), 0.0, 1.0, str(e.friction.origin)))
+        result.definitions.append(_defined(e.friction, z))
+
+
+def _locks(
+    result: Contacts, group: int, elements: list[_Element], own: list[SX], implicit: bool
+) -> list[_Lock]:
+    """How each element holds, given the acceleration that its `own` force causes. Also adds its contact."""
+    mobilities = [casadi.fabs(m) + 1e-30 if not m.is_zero() else SX(1) for m in own]
+    roots, capacities = [casadi.sqrt(m) for m in mobilities], [e.capacity for e in elements]
     total = sum((root * capacity for root, capacity in zip(roots, capacities, strict=True)), SX(0))
-    stuck, sliding, compliances = [], [], []
-    for i, f in enumerate(frictions):
-        forward, backward, *static = limits[i]
-        whole = (total / roots[i] if count > 1 else capacities[i]) + 1
+    alone, locks = len(elements) == 1, []
+    for e, mobility, root, capacity in zip(elements, mobilities, roots, capacities, strict=True):
+        f, unit = e.friction, casadi.fmin(1 / mobility, 1)
+        whole = (capacity if alone else total / root) + unit
         slack = _SLACK * whole
-        share = 1 if any(side.is_inf() for side in static) else (capacities[i] + slack) / whole
-        compliances.append(_COMPLIANCE * mobility[i] / share if count > 1 or implicit else SX(0))
-        stuck.append(f.mode == 0 if free[i] else SX(0))
-        sliding.append(
-            f.mode * forward
-            if forward is backward
-            else casadi.if_else(f.mode > 0, forward, 0) - casadi.if_else(f.mode < 0, backward, 0)
-        )
-        holds = [side if side.is_inf() else side + slack for side in static]
+        share = 1 if e.blocks else (capacity + slack) / whole
+        holds = [side if side.is_inf() else side + slack for side in e.limits[2:]]
         if all(side.is_inf() for side in holds):
             holds = [SX(1e30)] * 2  # so that the indicator stays finite
-        result.contacts.append(Contact(f, group, not free[i], (holds[0], holds[1]), mobility[i]))
-    if implicit:
-        unknowns = [SX.sym(f"{f.path}.force") for f in frictions]
-        for i, (f, z, (v, a)) in enumerate(zip(frictions, unknowns, motion, strict=True)):
-            residual = casadi.if_else(
-                stuck[i], (compliances[i] * z / 10 - a - gain * v) / mobility[i], z - sliding[i]
-            )
-            result.loops.append(Loop(z, residual, z.name(), 0.0, 1.0, str(f.origin)))
-            result.definitions.append(_defined(f, z))
-        return
-    rows: list[dict[int, Entry]] = [{} for _ in frictions]
-    for i, j, term in zip(
-        *response.sparsity().get_triplet(), entries(casadi.vec(response.nz[:])), strict=True
-    ):
-        if i != j and free[i]:
-            rows[i][j] = Entry(casadi.if_else(stuck[i], term, 0), 1.0, Kind.VARYING)
-    for i, term in enumerate(entries(casadi.diag(response))):
-        rows[i][i] = Entry(casadi.if_else(stuck[i], term + compliances[i], 1), 1.0, Kind.VARYING)
-    unloaded = entries(replace(accelerations, forces, SX.zeros(count)))
-    right = [casadi.if_else(stuck[i], unloaded[i] + gain * motion[i][0], sliding[i]) for i in range(count)]
+        stuck, load = f.mode == 0 if e.free else SX(0), f.force
+        if e.free and not (e.blocks or e.opened):
+            # Without capacity, or anything to move, it holds nothing. While it has no load, derivatives tell.
+            idle = casadi.logic_or(capacity == 0, mobility < 1e-29)
+            stuck, load = stuck * (1 - idle), load + casadi.if_else(idle, f.acceleration / mobility, 0)
+        result.contacts.append(Contact(f, group, not e.free, (holds[0], holds[1]), load, mobility, unit))
+        locks.append(
+            _Lock(stuck, SX(0) if alone and not implicit else _COMPLIANCE * mobility / share, mobility)
+        )
+    return locks
+
+
+def _forces(elements: list[_Element], locks: list[_Lock], response: SX, gain: SX) -> dict[int, SX]:
+    """The forces of a group whose accelerations are linear in them."""
+    rows: list[dict[int, Entry]] = [{} for _ in elements]
+    terms = zip(*response.sparsity().get_triplet(), entries(casadi.vec(response.nz[:])), strict=True)
+    for i, j, term in terms:
+        if i != j and elements[i].free:
+            rows[i][j] = Entry(casadi.if_else(locks[i].stuck, term, 0), 1.0, Kind.VARYING)
+    for i, (term, lock) in enumerate(zip(entries(casadi.diag(response)), locks, strict=True)):
+        rows[i][i] = Entry(casadi.if_else(lock.stuck, term + lock.compliance, 1), 1.0, Kind.VARYING)
+    forces = column(e.friction.force for e in elements)
+    unloaded = entries(replace(column(e.acceleration for e in elements), forces, SX.zeros(len(elements))))
+    right = [
+        casadi.if_else(lock.stuck, a + gain * e.speed, e.sliding)
+        for e, lock, a in zip(elements, locks, unloaded, strict=True)
+    ]
     elimination = eliminate(rows, diagonal=True)
     solution = elimination.solve(right)
-    if count > 1:
-        creep = [casadi.if_else(stuck[i], compliances[i] * solution[i], 0) for i in range(count)]
-        solution = elimination.solve([b + c for b, c in zip(right, creep, strict=True)])
-    result.definitions.extend(_defined(f, solution[i]) for i, f in enumerate(frictions))
+    if len(elements) == 1:
+        return solution
+    creep = [casadi.if_else(lock.stuck, lock.compliance * solution[i], 0) for i, lock in enumerate(locks)]
+    return elimination.solve([b + c for b, c in zip(right, creep, strict=True)])

@@ -13,14 +13,18 @@ _RANK = 1e-10
 Linearised = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
+def nudges(count: int) -> np.ndarray:
+    """A row to add to the first point for each attempt, as a constraint may have no gradient there."""
+    drawn = np.random.default_rng(0).uniform(0.5, 1, (5, count))
+    return np.r_[np.zeros((1, count)), 10.0 ** np.arange(-1, 4)[:, None] * drawn]
+
+
 def solve_levels(
     linearise: Linearised, levels: Sequence[list[int]], point: np.ndarray
 ) -> tuple[np.ndarray, list[int]]:
     """Gauss-Newton from `point`. Also returns the rows of the first level that stay unmet."""
-    random = np.random.default_rng(0)
     best: tuple[float, np.ndarray, list[int]] = np.inf, point, list(levels[0])
-    for attempt in range(6):  # The first point may sit where a constraint has no gradient.
-        shift = 10.0 ** (attempt - 2) * random.uniform(0.5, 1, len(point)) if attempt else 0
+    for shift in nudges(len(point)):
         with np.errstate(all="ignore"):
             found, residuals, jacobian = _iterate(linearise, levels, point + shift)
             sizes = np.abs(jacobian[levels[0]]) @ (np.abs(found) + 1e-3)

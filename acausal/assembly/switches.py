@@ -6,6 +6,7 @@ condition, or if it follows time. So are the edges of a patch, and the cell of a
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -14,8 +15,8 @@ import casadi
 import numpy as np
 from casadi import SX
 
-from acausal.assembly.branches import with_safe_branches
-from acausal.assembly.continuity import bound_patches, jumps
+from acausal.assembly.branches import with_safe_branches, without_overflow
+from acausal.assembly.continuity import bound_patches, centre_bumps, jumps
 from acausal.assembly.flat import Equation, Event, Flat, Lookup, Unknown
 from acausal.assembly.recorder import requirement
 from acausal.language.expressions import (
@@ -35,7 +36,7 @@ from acausal.language.table import Table, called_tables
 
 _ROUNDING = {casadi.OP_FLOOR, casadi.OP_CEIL, casadi.OP_FMOD, casadi.OP_REMAINDER}
 _JUMPS = {casadi.OP_LT, casadi.OP_LE, casadi.OP_SIGN, casadi.OP_COPYSIGN, casadi.OP_ATAN2, *_ROUNDING}
-_KINKS = {casadi.OP_FABS, casadi.OP_FMIN, casadi.OP_FMAX}
+KINKS = {casadi.OP_FABS, casadi.OP_FMIN, casadi.OP_FMAX}
 _PEAKS = {casadi.OP_TANH, casadi.OP_ERF, casadi.OP_ATAN, casadi.OP_SQ, casadi.OP_POW, casadi.OP_CONSTPOW}
 _PEAKS |= {casadi.OP_EXP, casadi.OP_EXPM1, casadi.OP_COSH, casadi.OP_SINH}
 _BULK = 16
@@ -65,6 +66,9 @@ class Switched:
     events: tuple[Event, ...]
     switches: tuple[Switch, ...]
     peaks: tuple[SX, ...]  # Functions of time whose zeros may be the centres of smooth pulses.
+    bumps: tuple[SX, ...]  # Functions of variables whose zeros may be the centres of smooth bumps.
+    replaced: Mapping[str, SX]
+    kinks: bool
 
 
 def hold_switches(
@@ -80,6 +84,7 @@ class _Holder:
         self.unknowns, self.lookups, self.events = list(flat.unknowns), list(flat.lookups), list(flat.events)
         self.switches: list[Switch] = []
         self.peaks: list[SX] = []
+        self.bumps: list[SX] = []
         self.typical = {c.symbol.element_hash(): v for c, v in zip(flat.constants, values, strict=True)}
         self.whole = {mode.symbol.element_hash() for mode in flat.modes}
         self.held: dict[int, tuple[SX, SX]] = {}
@@ -103,11 +108,18 @@ class _Holder:
         for i in special:
             equation = equations[i]
             held = self._held(equation.residual, equation.origin) if equation.switches else equation.residual
-            equations[i] = equation._replace(residual=with_safe_branches(held))
+            equations[i] = equation._replace(residual=without_overflow(with_safe_branches(held)))
         equations += [self._table_equation(lookup) for lookup in self.lookups]
         events = [e._replace(condition=self._held(e.condition, e.origin, every=True)) for e in self.events]
         return Switched(
-            tuple(self.unknowns), tuple(equations), tuple(events), tuple(self.switches), tuple(self.peaks)
+            unknowns=tuple(self.unknowns),
+            equations=tuple(equations),
+            events=tuple(events),
+            switches=tuple(self.switches),
+            peaks=tuple(self.peaks),
+            bumps=tuple(self.bumps),
+            replaced=dict(expressions),
+            kinks=self.kinks,
         )
 
     def _with_lookups(self, expression: SX, origin: Origin) -> SX:
@@ -160,26 +172,23 @@ class _Holder:
         if self.smooth:
             return expression
         graph = list(every_node(expression))
-        chosen, doubtful = set(), []
+        chosen, doubtful, curved = set(), [], False
         for node in graph:
             operation = node.op()
-            if operation in _JUMPS or operation in _KINKS or operation in _PEAKS:
+            if operation in _JUMPS or operation in KINKS or operation in _PEAKS:
                 varies = self._varies(node)
                 if operation in _PEAKS:
                     self.peaks += _factors(node.dep(0)) if varies == "with time" else []
+                    curved |= varies == "freely"
                 elif varies == "with time" or varies == "freely" and every:
                     chosen.add(node.element_hash())
                 elif varies == "freely":
                     doubtful.append(node)
         if doubtful:
-            key = origin.file, origin.line, *(float(n) if n.is_constant() else n.op() for n in graph)
-            if key not in self.verdicts:
-                self.verdicts[key] = self._judged(expression, doubtful)
-            for node in (node for node, jump in zip(doubtful, self.verdicts[key], strict=True) if jump):
-                inner = (n for n in every_node(node) if n.op() in _JUMPS or n.op() in _KINKS)
+            verdicts = self._once(origin, "jumps", graph, lambda: self._judged(expression, doubtful))
+            for node in itertools.compress(doubtful, verdicts):
+                inner = (n for n in every_node(node) if n.op() in _JUMPS or n.op() in KINKS)
                 chosen.update(n.element_hash() for n in inner if self._varies(n) != "not")
-        if not chosen:
-            return expression
 
         def visit(node: SX, arguments: Sequence[SX]) -> SX | None:
             key = node.element_hash()
@@ -187,7 +196,22 @@ class _Holder:
                 self.held[key] = node, self._hold(node.op(), origin, *arguments)
             return self.held[key][1] if key in chosen else None
 
-        return rewrite(expression, visit)
+        held = rewrite(expression, visit) if chosen else expression
+        if curved:
+            graph = list(every_node(held)) if chosen else graph
+            arguments = [node.dep(0) for node in graph if node.op() in _PEAKS]
+            judge = functools.partial(centre_bumps, held, arguments, self.typical, self.whole)
+            self.bumps += itertools.compress(arguments, self._once(origin, "bumps", graph, judge))
+        return held
+
+    def _once(
+        self, origin: Origin, question: str, graph: list[SX], judge: Callable[[], list[bool]]
+    ) -> list[bool]:
+        """Equations of one line and one shape share their verdicts."""
+        key = origin.file, origin.line, question, *(float(n) if n.is_constant() else n.op() for n in graph)
+        if key not in self.verdicts:
+            self.verdicts[key] = judge()
+        return self.verdicts[key]
 
     def _judged(self, expression: SX, doubtful: list[SX]) -> list[bool]:
         """Whether each node makes the expression jump, or bounds a patch that a step could pass unseen."""
@@ -258,7 +282,7 @@ class _Holder:
         if operation == casadi.OP_ATAN2:  # each half plane's formula goes on smoothly past its edge
             side = 1 - 2 * below(a, SX(0))
             return side * (np.pi / 2 - casadi.atan2(b, side * a))
-        if operation in _KINKS:
+        if operation in KINKS:
             return casadi.if_else(below(a, b), *((a, b) if operation == casadi.OP_FMIN else (b, a)))
         if operation in (casadi.OP_FLOOR, casadi.OP_CEIL):
             return floor(a) if operation == casadi.OP_FLOOR else -floor(-a)
@@ -296,7 +320,7 @@ class _Holder:
 def _special(equations: Sequence[Equation], start: int = 0) -> list[int]:
     """The positions of the equations that may need work here. Most are plain, and are passed over in bulk."""
     written = [e.residual for e in equations if e.kind != "connection"]
-    wanted = {casadi.OP_CALL, casadi.OP_IF_ELSE_ZERO, *_JUMPS, *_KINKS, *_PEAKS}
+    wanted = {casadi.OP_CALL, casadi.OP_IF_ELSE_ZERO, *_JUMPS, *KINKS, *_PEAKS}
     if not written or not operations(written[0] if len(written) == 1 else column(written)) & wanted:
         return []
     if len(equations) == 1:

@@ -61,6 +61,16 @@ class Case:
                 _check_varied(self.simulator, path, self.numbers)
         return dataclasses.replace(self, varied=varied)
 
+    @property
+    def states(self) -> list[str]:
+        return [state.path for state in (self.unprobed or self.simulator).dae.states]
+
+    def located(self) -> "Case":
+        """This case with its corners located, if they are not yet."""
+        plain = self.unprobed or self.simulator
+        simulator = plain if plain.dae.kinks else variant(plain, self.choice.values, {}, kinks=True)
+        return self if simulator is plain else dataclasses.replace(self, simulator=simulator, unprobed=None)
+
     def plan(self) -> Plan:
         simulator = self.simulator
         peaks, sensitive = simulator.kept("planning", lambda: (simulator.peaks, simulator.sensitive))
@@ -222,12 +232,11 @@ def variant(
     flat = base.dae.flat
 
     def assembled() -> Simulator:
-        return Simulator(build_dae(flat, values, expressions, kinks=kinks))
+        return Simulator(build_dae(flat, values, {**base.dae.replaced, **expressions}, kinks=kinks))
 
     def has_corners() -> bool:
-        return len(hold_switches(flat, values.tolist(), {}, False, kinks=True).switches) > len(
-            base.dae.switches
-        )
+        located = hold_switches(flat, values.tolist(), base.dae.replaced, False, kinks=True)
+        return len(located.switches) > len(base.dae.switches)
 
     kinks = kinks and (bool(expressions) or base.kept("corners", has_corners))
     if not expressions and not kinks and base.fits(values):

@@ -28,12 +28,15 @@ class Memory(NamedTuple):
     fired: Expression  # For each switch: 1 if its indicator caused this transition.
     speeds: Expression  # For each friction element: its speed when it was last restarted.
     resting: Expression
+    step: Expression  # The last Newton step, if it may still be taken back.
+    misfit: Expression  # The size of the loops' residuals before that step.
     pending: Expression  # For each event: 1 if it has fired and its resets are yet to be made.
 
 
 def memory_sizes(hybrid: Hybrid) -> list[int]:
     dae = hybrid.dae
-    return [1, 1, 1, 1, len(dae.switches), len(dae.contacts), len(dae.contacts), len(dae.events)]
+    contacts = len(dae.contacts)
+    return [1, 1, 1, 1, len(dae.switches), contacts, contacts, len(dae.loops), 1, len(dae.events)]
 
 
 def newton_step(hybrid: Hybrid) -> SX:
@@ -59,12 +62,6 @@ def after_resets(hybrid: Hybrid, pending: SX, states_too: bool) -> SX:
         if event.stops:
             y[hybrid.status] = casadi.if_else(pending[k], k + 1, y[hybrid.status])
     return column(y)
-
-
-def resets_states(hybrid: Hybrid) -> list[bool]:
-    """For each event, whether it resets a continuous state."""
-    modes = {mode.symbol.element_hash() for mode in hybrid.dae.flat.modes}
-    return [any(t.element_hash() not in modes for t, _ in event.resets) for event in hybrid.dae.events]
 
 
 def decide(hybrid: Hybrid) -> casadi.Function:
@@ -119,7 +116,10 @@ class _Round:
         count = len(frictions)
         sizes = dae.resolve(column(switch.size for switch in dae.switches))
         self.floors = floors = column(
-            [_where(self.modes, REST_SPEED, 1e-9 * casadi.fabs(self.forces) + 1e-9), 1e-12 * (sizes + 1e-3)]
+            [
+                _where(self.modes, REST_SPEED, 1e-9 * (casadi.fabs(self.forces) + hybrid.units)),
+                1e-12 * (sizes + 1e-3),
+            ]
         )
         floors[[i for i, c in enumerate(dae.contacts) if c.prescribed], 0] = REST_SPEED
         speed = casadi.fabs(hybrid.margin_rates)
@@ -128,15 +128,13 @@ class _Round:
 
     def result(self) -> tuple[SX, SX, Memory]:
         hybrid, dae, memory = self.hybrid, self.dae, self.memory
-        step = newton_step(hybrid)
-        scale = casadi.fabs(dae.z) + column(loop.nominal for loop in dae.loops)
-        error = casadi.sum1(casadi.fabs(step) / scale) if dae.loops else SX(0)
+        error, step, revocable, misfit = self._loop_step()
         ready = casadi.logic_or(error <= 1e-13, casadi.logic_and(memory.nearly, error <= 1e-7))
 
         switches, old_switches = self._switches(), hybrid.y[hybrid.switches, 0]
         fresh, resting, restarted = self._restarts()
         # A switch can also make the loops solvable, so it need not wait for a Newton step that failed.
-        stuck_on_nan = casadi.logic_not(error < 1e100)
+        stuck_on_nan = casadi.logic_not(casadi.logic_or(error < 1e100, _either(revocable != 0)))
         switching = casadi.logic_and(casadi.logic_or(ready, stuck_on_nan), _either(switches != old_switches))
         restarting = casadi.logic_and(ready, _either(restarted != self.modes))
         calm = ready * casadi.logic_not(casadi.logic_or(switching, restarting))
@@ -147,7 +145,7 @@ class _Round:
         counters = hybrid.y[hybrid.counters, 0]
         holds, held = dae.resolve(column(e.condition for e in dae.events)) != 0, casadi.fmod(counters, 2)
         pending = _where(calm, holds * (1 - held), 0 * counters)
-        leaving = _either(pending * column(map(float, resets_states(hybrid))))
+        leaving = _either(pending * column(map(float, hybrid.resets_states)))
         firing = _either(pending) * (1 - leaving)
 
         y = after_resets(hybrid, _where(firing, pending, 0 * pending), states_too=False)
@@ -169,9 +167,39 @@ class _Round:
             fired=memory.fired * (1 - ready),
             speeds=_where(ready * fresh, hybrid.speeds, memory.speeds),
             resting=_where(ready, resting, memory.resting),
+            step=_where(changed, 0 * dae.z, revocable),
+            misfit=misfit,
             pending=pending * leaving,
         )
         return y, dae.z + _where(stuck_on_nan, 0 * dae.z, step), following
+
+    def _loop_step(self) -> tuple[SX, SX, SX, SX]:
+        """How far z is from the solution, the step to take, and the next round's `step` and `misfit`.
+
+        A Newton step that made the residuals worse is halved. A friction limit that raises its own load
+        would send Newton's method the wrong way, so there the limits take the values that they ask for.
+        """
+        dae, memory = self.dae, self.memory
+        if not dae.loops:
+            return SX(0), SX(0, 1), SX(0, 1), SX(0)
+        newton, misfit = newton_step(self.hybrid), casadi.sumsqr(dae.alg)
+        scale = casadi.fabs(dae.z) + column(loop.nominal for loop in dae.loops)
+        error = casadi.sum1(casadi.fabs(newton) / scale)
+        far = casadi.logic_not(error <= 1e-7)
+        limits = {symbol.element_hash() for symbol in dae.limits}
+        asked = column(
+            -r if z.element_hash() in limits else 0
+            for z, r in zip(*map(entries, (dae.z, dae.alg)), strict=True)
+        )
+        misled = far * (casadi.dot(asked, newton) < 0)
+        worse = (
+            far
+            * casadi.logic_not(misfit <= memory.misfit)
+            * (casadi.sum1(casadi.fabs(memory.step) / scale) > 1e-2)
+        )
+        step = _where(worse, -memory.step / 2, _where(misled, asked, newton))
+        revocable = _where(worse, -step, _where((error < 1e100) * (1 - misled), newton, 0 * dae.z))
+        return error, step, revocable, _where(worse, memory.misfit, misfit)
 
     def _switches(self) -> SX:
         hybrid, memory, rows = self.hybrid, self.memory, self.of_switches
@@ -212,11 +240,14 @@ class _Round:
         on the parts' order, and then the first, which is sure to end."""
         dae, modes = self.dae, entries(self.modes)
         forward, backward = self.hybrid.reserves
-        loads = dae.resolve(column(c.mobility for c in dae.contacts)) * casadi.fabs(self.forces)
+        mobilities = dae.resolve(column(c.mobility for c in dae.contacts))
+        loads = mobilities * casadi.fabs(self.forces)
+        # Stopping what is left of the speed is the impulse's job, and no reason to slide on.
+        reserves = casadi.fmin(forward, backward) + 2 * casadi.fabs(self.hybrid.speeds) / mobilities
         groups: dict[int, list[tuple[int, SX, SX]]] = {}
         for i, contact in enumerate(dae.contacts):
             if not contact.prescribed:
-                overload = -casadi.fmin(forward[i], backward[i]) / (casadi.fabs(self.forces[i]) + 1e-300)
+                overload = -reserves[i] / (casadi.fabs(self.forces[i]) + 1e-300)
                 against = -modes[i] * self.accelerations[i] > 1e-8 * loads[i] + 1e-9
                 violation = resting[i] * casadi.if_else(modes[i], against, casadi.fmax(overload, 0))
                 violation = casadi.if_else(self.memory.pivots < _FAIR_PIVOTS, violation, violation > 0)

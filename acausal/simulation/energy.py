@@ -10,6 +10,7 @@ from casadi import SX
 from acausal.assembly.dae import Dae
 from acausal.language.expressions import column, dependencies, entries, symbols_in
 from acausal.simulation import outputs
+from acausal.simulation.case import Case
 from acausal.simulation.run import Trajectory, run
 
 if TYPE_CHECKING:
@@ -31,17 +32,27 @@ class _Books(NamedTuple):
     resettable: np.ndarray  # Whether a reset can change what it stores.
 
 
+def run_with_powers(case: Case) -> Trajectory:
+    """A run that integrates the powers as it goes, so that its audit need not repeat it."""
+    return run(case, ("energy", _books_of(case).integrands))
+
+
+def _books_of(case: Case) -> _Books:
+    return case.simulator.kept("energy", lambda: _books(case.simulator.dae))
+
+
 def audit(trajectory: Trajectory) -> "pandas.DataFrame":
     """Joules by part, from the start of the run to its end. A system's row includes its parts."""
     import pandas
 
     case = trajectory.case.varying(())
-    simulator, tolerance = case.simulator, min(case.tolerance, max(case.tolerance * _TIGHTER, _FINEST))
-    books = simulator.kept("energy", lambda: _books(simulator.dae))
-    times = case.times if trajectory.stopped else case.times[: max(len(trajectory.times), 1)]
-    repeated = run(dataclasses.replace(case, times=times, tolerance=tolerance), ("energy", books.integrands))
-    if repeated.error:
-        raise repeated.error
+    books, repeated = _books_of(case), trajectory
+    if not trajectory.q.shape[-1]:
+        tolerance = min(case.tolerance, max(case.tolerance * _TIGHTER, _FINEST))
+        times = case.times if trajectory.stopped else case.times[: max(len(trajectory.times), 1)]
+        repeated = run_with_powers(dataclasses.replace(case, times=times, tolerance=tolerance))
+        if repeated.error:
+            raise repeated.error
     entering, net, supplied, lost, gradual = np.r_[repeated.q[-1, 0], 0.0][books.places]
     held = outputs.values(repeated, "stored energy", lambda: books.stored)
     stored = held[-1] - held[0]

@@ -1,5 +1,7 @@
 """Works out why a run failed, in the user's own names."""
 
+import itertools
+
 import numpy as np
 from casadi import SX
 
@@ -107,12 +109,16 @@ def _at_threshold(case: Case, node: Node) -> str:
 
 
 def jump(case: Case, which: int, elapsed: float) -> SimulationError:
-    return _error(
-        case,
-        elapsed,
-        f"{case.simulator.hybrid.steady[which][0]} would have to jump, which takes an infinite force. "
+    hybrid = case.simulator.hybrid
+    cause = (
         "An input or a mode that sets a speed or a ratio jumps there. Make it a ramp, or put a spring or a "
-        "clutch between.",
+        "clutch between."
+    )
+    if any(hybrid.resets_states) and which >= len(hybrid.steady) - len(hybrid.dae.invariants):
+        resets = listing(str(e.origin) for e in itertools.compress(hybrid.dae.events, hybrid.resets_states))
+        cause += f" Or the reset in {resets} leaves out a state that the constraint ties to those it sets."
+    return _error(
+        case, elapsed, f"{hybrid.steady[which][0]} would have to jump, which takes an infinite force. {cause}"
     )
 
 
@@ -141,6 +147,26 @@ def halted(case: Case, node: Node) -> SimulationError | None:
     return _error(case, node.elapsed, f"{event.message}{shown}, in {event.origin}.")
 
 
+def _in_next_event(case: Case, node: Node) -> str:
+    """What goes wrong in an event that is a moment away."""
+    hybrid, dae, elapsed = case.simulator.hybrid, case.simulator.dae, node.elapsed
+    if not hybrid.has_events:
+        return ""
+    w, span = case.signals.at(np.array([elapsed]))[0], case.times[-1] - case.origin
+    point = case.origin + elapsed, node.y[0], node.z[0], case.choice.values, w
+    y, z = evaluate(case.simulator.settler.function, *point, span, 1, elapsed)
+    holds = _values(case, [hold for c in dae.contacts for hold in c.friction.sliding], elapsed, y, z)
+    for contact, mode, (forward, backward) in zip(
+        dae.contacts, y[hybrid.contacts], holds.reshape(-1, 2), strict=True
+    ):
+        if mode and np.isinf(forward if mode > 0 else backward):
+            return (
+                f"an impact or a jump in speed drives {contact.friction.origin} in the direction that it "
+                "blocks, which takes an infinite force. Put a spring in series, or use an elastic stop."
+            )
+    return _unsolved_loops(case, elapsed, y, z) if y[hybrid.status] == UNSETTLED else ""
+
+
 def stalled(case: Case, stall: Stalled) -> SimulationError:
     hybrid, dae, node = case.simulator.hybrid, case.simulator.dae, stall.node
     y, z, nx = node.y[0], node.z[0], len(dae.states)
@@ -151,6 +177,8 @@ def stalled(case: Case, stall: Stalled) -> SimulationError:
             f"events follow each other without end at {_at_threshold(case, node)}. For dry friction use "
             "friction() and not sign(); give a switch some hysteresis; let a bounce end in a mode of rest.",
         )
+    if cause := _in_next_event(case, node) or stall.at_jump and _unsolved_loops(case, node.elapsed, y, z):
+        return _error(case, node.elapsed, cause)
     rates = _values(case, [dae.ode], node.elapsed, y, z)
     if case.varied and np.isfinite(rates).all():
         with building:
@@ -162,7 +190,6 @@ def stalled(case: Case, stall: Stalled) -> SimulationError:
                 f"the rate of {dae.states[i].path} has no finite derivative there, as a root has none at "
                 "zero. Start a little away from that point, or leave out sensitivities.",
             )
-    cause = ""
     for step in (0, *(case.times[-1] - case.origin) * 10.0 ** np.arange(-12, -2, 3)):
         ahead = np.r_[y[:nx] + step * np.nan_to_num(rates), y[nx:]]
         cause = cause or _not_finite(case, node.elapsed + step, ahead, z)

@@ -1,5 +1,6 @@
 """A whole run as one `casadi.Function`, for forward, reverse and second derivatives."""
 
+import itertools
 from collections.abc import Sequence
 
 import casadi
@@ -8,7 +9,8 @@ from casadi import MX
 
 from acausal.assembly.numeric import evaluate
 from acausal.simulation.case import Case
-from acausal.simulation.integrator import INDEX, LENGTH, SETTLE
+from acausal.simulation.integrator import INDEX, LENGTH, SETTLE, START
+from acausal.simulation.plan import Plan
 from acausal.simulation.run import Trajectory
 
 _MAX_STEPS = 100_000
@@ -19,8 +21,8 @@ _FEW_OUTPUTS = 16
 def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casadi.Function:
     """The values of `case.varied` -> outputs x times. The run `nominal` picks the solver."""
     simulator, plan = case.simulator, case.plan()
-    hybrid, problem, dae = simulator.hybrid, simulator.problem, simulator.dae
-    count, length = len(plan.ends), plan.first_length
+    hybrid, dae = simulator.hybrid, simulator.dae
+    length = plan.first_length
     started = case.started(length)
     beginning, arguments = case.beginning(started, length)
     # A parameter that is an argument takes that value, whatever formula it had.
@@ -29,28 +31,7 @@ def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casa
     changes = values - casadi.DM(_nominal_values(case, nominal))
     p, y, z = beginning(changes, *(casadi.DM(np.reshape(a, (-1, 1))) for a in arguments))
 
-    healthy = MX(1)
-    if count:
-        u, hoisted = plan.controls.copy(), problem.parameters(p, case.origin)
-        u[:, INDEX] = np.arange(count)
-        options = {"max_num_steps": _MAX_STEPS, "max_events": _MAX_EVENTS}
-        integrate = problem.integrator(nominal.solver, case.tolerance, count, **options)
-        y_scale, z_scale = casadi.DM(problem.y_scale), casadi.DM(problem.z_scale.reshape(-1, 1))
-        x0 = casadi.vertcat(y, MX.zeros(problem.size - hybrid.size)) / y_scale
-        ends = integrate(x0=x0, z0=z / z_scale, p=hoisted, u=u.T)
-        y = casadi.horzcat(y, (ends["xf"] * casadi.repmat(y_scale, 1, count))[: hybrid.size, :])
-        z = (
-            casadi.horzcat(z, ends["zf"] * casadi.repmat(z_scale, 1, count))
-            if dae.loops
-            else MX(0, count + 1)
-        )
-        if problem.guard is not None:
-            guard = problem.guard.map(count, [False, False, False, True, False], [False])
-            checks = guard(casadi.DM(range(1, count + 1)).T, ends["xf"], ends["zf"], hoisted, u.T)
-            failed = casadi.DM([0, *(float(bool(event.message)) for event in dae.events)])
-            status = casadi.floor(y[hybrid.status, -1] + 0.5)
-            refused = casadi.dot(failed, status == casadi.DM(range(failed.numel())))
-            healthy = (casadi.mmin(checks[0, :]) >= 0) * (status >= 0) * (1 - refused)
+    y, z, healthy = _integrated(case, nominal, plan, p, y, z) if len(plan.ends) else (y, z, MX(1))
 
     elapsed = case.times - case.origin
     nodes, w = plan.outputs.tolist(), case.signals.at(elapsed).T
@@ -65,7 +46,7 @@ def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casa
         t = casadi.if_else(y[hybrid.status, :] > 0.5, case.origin + y[hybrid.event_time, :], t)
     read = hybrid.function("outputs", [dae.expressions(list(outputs))])
     result = read.map(len(nodes), [False, False, False, True, False], [False])(t, y, z, p, casadi.DM(w))
-    if problem.guard is not None:
+    if hybrid.has_events:
         result = result.attachAssert(
             healthy, "The run failed for these values; simulate() with them says why."
         )
@@ -74,6 +55,45 @@ def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casa
     few = hybrid.has_events and result.numel() <= _FEW_OUTPUTS
     modes = {"enable_forward": False, "ad_weight": 1.0} if few else {"jac_penalty": -1.0}
     return casadi.Function("simulation", [values], [result], ["parameters"], ["outputs"], modes)
+
+
+def _integrated(case: Case, nominal: Trajectory, plan: Plan, p: MX, y: MX, z: MX) -> tuple[MX, MX, MX]:
+    """y and z at every node, from those at the start, and whether the run went well."""
+    hybrid, problem = case.simulator.hybrid, case.simulator.problem
+    hoisted, options = (
+        problem.parameters(p, case.origin),
+        {"max_num_steps": _MAX_STEPS, "max_events": _MAX_EVENTS},
+    )
+    y_scale, z_scale = casadi.DM(problem.y_scale), casadi.DM(problem.z_scale.reshape(-1, 1))
+    # The run is cut where the nominal one needed a new guess for its loops.
+    guesses = {
+        k: casadi.DM(nominal.guesses[start])
+        for k, (start, settle) in enumerate(plan.controls[:, [START, SETTLE]].tolist())
+        if settle and start in nominal.guesses
+    }
+    x, healthy = casadi.vertcat(y, MX.zeros(problem.size - hybrid.size)) / y_scale, MX(1)
+    for first, end in itertools.pairwise(sorted({0, *guesses, len(plan.ends)})):
+        u, count = plan.controls[first:end].copy(), end - first
+        u[:, INDEX] = np.arange(count)
+        integrate = problem.integrator(nominal.solver, case.tolerance, count, **options)
+        ends = integrate(x0=x, z0=guesses.get(first, z[:, -1]) / z_scale, p=hoisted, u=u.T)
+        x = ends["xf"][:, -1]
+        y = casadi.horzcat(y, (ends["xf"] * casadi.repmat(y_scale, 1, count))[: hybrid.size, :])
+        z = (
+            casadi.horzcat(z, ends["zf"] * casadi.repmat(z_scale, 1, count))
+            if z_scale.numel()
+            else MX(0, end + 1)
+        )
+        if problem.guard is not None:
+            checks = problem.guards(count)(
+                casadi.DM(range(1, count + 1)).T, ends["xf"], ends["zf"], hoisted, u.T
+            )
+            healthy *= casadi.mmin(checks[0, :]) >= 0
+    if hybrid.has_events:
+        failed = casadi.DM([0, *(float(bool(event.message)) for event in hybrid.dae.events)])
+        status = casadi.floor(y[hybrid.status, -1] + 0.5)
+        healthy *= (status >= 0) * (1 - casadi.dot(failed, status == casadi.DM(range(failed.numel()))))
+    return y, z, healthy
 
 
 def _nominal_values(case: Case, nominal: Trajectory) -> np.ndarray:

@@ -1,22 +1,29 @@
 """The gradient of a final value, by a reverse sweep through a finished run."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import casadi
 import numpy as np
 from casadi import SX
 
+from acausal.assembly.dae import Dae
 from acausal.assembly.numeric import evaluate, pull_back
-from acausal.language.expressions import column
+from acausal.assembly.switches import KINKS
+from acausal.language.expressions import column, every_node, operands, operations
+from acausal.simulation import outputs
 from acausal.simulation.hybrid import Hybrid
 from acausal.simulation.integrator import LENGTH
-from acausal.simulation.run import Trajectory, for_derivatives
+from acausal.simulation.run import Trajectory, for_derivatives, run
 from acausal.simulation.simulator import building
 from acausal.simulation.stepper import BackStepper
 
+MAX_CORNERS = 100
+"""Locating a corner costs as much as hundreds of steps, and in a long run their errors largely cancel."""
+
 
 def gradient(trajectory: Trajectory, varied: Sequence[str], path: str) -> np.ndarray:
-    given, trajectory = trajectory, for_derivatives(trajectory, varied)
+    given, trajectory = trajectory, for_derivatives(_with_corners(trajectory), varied)
     if trajectory is not given and trajectory.error:
         raise trajectory.error
     case = trajectory.case.varying(varied)
@@ -43,6 +50,30 @@ def gradient(trajectory: Trajectory, varied: Sequence[str], path: str) -> np.nda
     with building:
         of_p += pull_back(problem.parameters, [p, case.origin], [of_hoisted])[0]
         return pull_back(beginning, [np.zeros(len(case.varied)), *arguments], [of_p, of_y, None])[0]
+
+
+def _with_corners(trajectory: Trajectory) -> Trajectory:
+    """The run, repeated with its corners located, unless it crosses too many or slides along one."""
+    simulator = trajectory.case.simulator
+    if simulator.dae.kinks or not (corners := simulator.kept("sides", lambda: _sides(simulator.dae))).numel():
+        return trajectory
+    sides = outputs.values(trajectory, "sides", lambda: corners)
+    if np.count_nonzero(np.diff(sides, axis=0)) > MAX_CORNERS:
+        return trajectory
+    case = trajectory.case.varying(()).located()
+    if case.simulator is simulator:
+        return trajectory
+    repeated = run(dataclasses.replace(case, times=case.times if trajectory.stopped else trajectory.times))
+    return trajectory if repeated.error else repeated
+
+
+def _sides(dae: Dae) -> SX:
+    """For each corner in the equations of motion, which side of it the state is on."""
+    equations = column([dae.ode, dae.alg])
+    if not operations(equations) & KINKS:
+        return SX(0, 1)
+    corners = [operands(node) for node in every_node(casadi.sum1(equations)) if node.op() in KINKS]
+    return column(a > sum(b) for a, *b in corners)
 
 
 def _final(hybrid: Hybrid, path: str) -> casadi.Function:

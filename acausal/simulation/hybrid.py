@@ -1,6 +1,7 @@
 """The integrator's view of a DAE: one state vector with the discrete variables, and the event indicators."""
 
 import functools
+import itertools
 
 import casadi
 from casadi import SX
@@ -53,6 +54,10 @@ class Hybrid:
         return self._resolved([c.friction.speed for c in self.dae.contacts])
 
     @functools.cached_property
+    def units(self) -> SX:
+        return self._resolved([c.unit for c in self.dae.contacts])
+
+    @functools.cached_property
     def arguments(self) -> SX:
         return self._resolved([switch.argument for switch in self.dae.switches])
 
@@ -64,10 +69,7 @@ class Hybrid:
     def reserves(self) -> tuple[SX, SX]:
         """For each friction element, how much more load it holds forward, and backward."""
         contacts = self.dae.contacts
-        both = self._resolved(
-            [c.hold[0] - c.friction.force for c in contacts]
-            + [c.hold[1] + c.friction.force for c in contacts]
-        )
+        both = self._resolved([c.hold[0] - c.load for c in contacts] + [c.hold[1] + c.load for c in contacts])
         return both[: len(contacts), 0], both[len(contacts) :, 0]
 
     @functools.cached_property
@@ -126,8 +128,8 @@ class Hybrid:
         """Integrands that make the solver's steps follow what the indicators watch, though no state moves."""
         loads, prescribed = [], []
         for i, contact in enumerate(self.dae.contacts):
-            sides = zip(self.reserves, contact.hold, (1, 0.4), strict=True)
-            shares = [w * r[i] / (self.dae.resolve(hold) + 1) for r, hold, w in sides if not hold.is_inf()]
+            sides, unit = zip(self.reserves, contact.hold, (1, 0.4), strict=True), self.units[i]
+            shares = [w * r[i] / (self.dae.resolve(hold) + unit) for r, hold, w in sides if not hold.is_inf()]
             if contact.prescribed:
                 prescribed.append(self.speeds[i])
             else:  # The weights differ so that no two loads cancel.
@@ -136,16 +138,39 @@ class Hybrid:
         return column([*([sum(loads)] if loads else []), *curved])
 
     @functools.cached_property
+    def approaches(self) -> SX:
+        """Integrands that grow as one over the distance to a smooth bump, so that steps shrink near it.
+
+        Only arguments that are polynomials count, since the integral across a pole would have no end.
+        """
+        dae = self.dae
+        variables = column([dae.t, dae.x, dae.z, dae.w])
+        arguments = entries(self._resolved(list(dae.bumps)))
+        return dae.rate(
+            casadi.asinh(column(e for e in arguments if self.is_linear(casadi.jacobian(e, variables))))
+        )
+
+    @functools.cached_property
     def steady(self) -> list[tuple[str, SX]]:
-        """What must not jump: variables under a der() that are not states, and the invariants."""
+        """What must not jump: variables under a der() that are not states, and last the invariants."""
         dae = self.dae
         states = {state.symbol.element_hash() for state in dae.states}
         named = [(path, symbol) for path, symbol in dae.continuous if symbol.element_hash() not in states]
         named += [(f"the constraint of {e.origin}", e.residual) for e in dae.invariants]
         values = self._resolved([symbol for _, symbol in named])
         causes = column([dae.w, dae.z, self.y[self.modes, 0], self.y[self.switches, 0]])
-        rows = zip(named, entries(values), dependencies(values, causes), strict=True)
-        return [(path, value) for (path, _), value, found in rows if found]
+        exposed = [bool(row) for row in dependencies(values, causes)]
+        if any(self.resets_states):
+            exposed[len(named) - len(dae.invariants) :] = [True] * len(dae.invariants)
+        return list(
+            itertools.compress(zip((path for path, _ in named), entries(values), strict=True), exposed)
+        )
+
+    @functools.cached_property
+    def resets_states(self) -> list[bool]:
+        """For each event, whether it resets a continuous state."""
+        modes = {mode.symbol.element_hash() for mode in self.dae.flat.modes}
+        return [any(t.element_hash() not in modes for t, _ in event.resets) for event in self.dae.events]
 
 
 def jumped(before: Expression, after: Expression) -> Expression:

@@ -74,7 +74,7 @@ class Problem:
             followed = hybrid.followed()
         pace = u[LENGTH] * running
         ode = column([pace * dae.ode / casadi.DM(self.y_scale[:nx]), SX.zeros(self.size - nx)])
-        quad = column([pace * column(integrands), (pace > 0) * followed])
+        quad = column([pace * column(integrands), (pace > 0) * followed, pace * hybrid.approaches])
         parts = [ode, _RESIDUAL_SCALE * dae.alg, quad, timing, zero]
         parts = [replace(casadi.densify(part), old, new) for part in parts]
         self.integrands, self.quadratures = len(integrands), quad.numel()
@@ -103,6 +103,11 @@ class Problem:
                 "guard", inputs, [casadi.cse(replace(casadi.if_else(running, column(least), 1), old, new))]
             )
             """Negative where an event was missed, and where one is a moment away."""
+
+    def guards(self, count: int) -> casadi.Function:
+        """`guard` at the ends of `count` intervals, with one parameter vector."""
+        assert self.guard is not None
+        return self.guard.map(count, [False, False, False, True, False], [False])
 
     def _transition(self, unpack: casadi.Function, settler: Settler) -> casadi.Function:
         hybrid = self.hybrid

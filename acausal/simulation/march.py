@@ -8,8 +8,9 @@ from casadi import SX
 
 from acausal.assembly.numeric import evaluate, push_forward
 from acausal.simulation.case import Case
-from acausal.simulation.integrator import LENGTH, START, Problem
+from acausal.simulation.integrator import LENGTH, SETTLE, SIGNALS, START, Problem
 from acausal.simulation.plan import Plan
+from acausal.simulation.simulator import building
 from acausal.simulation.stepper import CHUNK, MAX_STEPS, Chunk, Leg, Stepper
 
 MAX_DEPTH = 5
@@ -27,10 +28,10 @@ class Node(NamedTuple):
 
 
 class Stalled(Exception):
-    """The solver cannot get past `node`. `earlier` is a little before it."""
+    """The solver cannot get past `node`. `earlier` is a little before it. An input may jump just there."""
 
-    def __init__(self, node: Node, earlier: Node, missed: bool) -> None:
-        self.node, self.earlier, self.missed = node, earlier, missed
+    def __init__(self, node: Node, earlier: Node, missed: bool, at_jump: bool) -> None:
+        self.node, self.earlier, self.missed, self.at_jump = node, earlier, missed, at_jump
 
 
 class Marcher:
@@ -54,6 +55,7 @@ class Marcher:
             seeds = push_forward(self.problem.parameters, [p[0], case.origin], [p[1:], None])[0]
             self.hoisted = np.r_[self.hoisted, seeds]
         self.legs: list[Leg] = []  # What was integrated, for a reverse sweep.
+        self.guesses: dict[float, np.ndarray] = {}  # For z, by the time of an input's jump that needed one.
         self._deep_failures = 0
 
     def _stepper(self) -> Stepper:
@@ -92,9 +94,20 @@ class Marcher:
                 k, node = k + done, Node(plan.ends[k + done - 1], chunk.y[-1], chunk.z[-1], chunk.q[-1])
             if stiff or not failed:
                 continue
+            if node.z.size and plan.controls[k, SETTLE] and node.elapsed not in self.guesses:
+                node = self._with_new_guess(node, plan.controls[k])
+                continue
             chunk = self._refined(plan.controls[k], plan.ends[k], node, depth, missed)
             yield k, node, chunk
             k, node = k + 1, Node(plan.ends[k], chunk.y[-1], chunk.z[-1], chunk.q[-1])
+
+    def _with_new_guess(self, node: Node, controls: np.ndarray) -> Node:
+        """The node with its loops solved for the inputs just after a jump."""
+        case, z = self.case, node.z.copy()
+        with building:
+            point = case.origin + node.elapsed, node.y[0], z[0], self.p[0], controls[SIGNALS:]
+            z[0] = self.guesses[node.elapsed] = case.start_problem.solve_loops(*point)
+        return node._replace(z=z)
 
     def _refined(self, controls: np.ndarray, end: float, node: Node, depth: int, missed: bool) -> Chunk:
         self._deep_failures += depth > 0
@@ -105,7 +118,7 @@ class Marcher:
             and not (missed and depth == 0)
             or self._deep_failures > MAX_DEEP_FAILURES
         ):
-            raise Stalled(node, node, missed)
+            raise Stalled(node, node, missed, node.elapsed in self.guesses)
         finer = Plan.finer(controls[START], end, CHUNK - 1, self.case.signals, settle=missed)
         try:
             *_, (_, _, chunk) = self.march(finer, node, depth + 1)

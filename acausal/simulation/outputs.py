@@ -1,6 +1,6 @@
 """Computes any quantity, and its derivatives, along a trajectory."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 
 import casadi
 import numpy as np
@@ -32,6 +32,11 @@ def values(trajectory: Trajectory, key: Hashable, expressions: Callable[[], SX])
     simulator = trajectory.case.simulator
     function, used = simulator.kept(("values", key), lambda: _reader(simulator.hybrid, expressions(), False))
     return evaluate_rows(function, *_point(trajectory, used))[0]
+
+
+def columns(trajectory: Trajectory, paths: Sequence[str]) -> np.ndarray:
+    """Quantities as time x path."""
+    return values(trajectory, tuple(paths), lambda: trajectory.case.simulator.dae.expressions(list(paths)))
 
 
 def derivatives(

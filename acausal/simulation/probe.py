@@ -21,9 +21,6 @@ from acausal.simulation.integrator import LENGTH
 from acausal.simulation.simulator import Simulator, building
 from acausal.simulation.stepper import Leg
 
-PROBE = "a small change in "
-"""Begins the path of each of a probe's states."""
-
 _SIZE = 0.1  # As a share of the states' nominal sizes and of the parameters.
 _SAMPLES = 8
 _MAX_STATES = 100  # For more, the eigenvalues cost more than the probe.
@@ -84,7 +81,7 @@ def _with_probe(dae: Dae, nudged: Sequence[tuple[int, bool]]) -> Dae:
     nudges = (_SIZE * random.uniform(0.5, 1) * (1 if zero else constants[k]) for k, zero in nudged)
     rates = dae.along(dae.ode, symbols, column([probe, *nudges]))
     added = [
-        State(PROBE + state.path, symbol, derivative, state.nominal)
+        State(f"a small change in {state.path}", symbol, derivative, state.nominal)
         for state, symbol, derivative in zip(dae.states, entries(probe), entries(rates), strict=True)
     ]
     starts = [(s.path, s.symbol, _SIZE * s.nominal * random.uniform(0.5, 1)) for s in added]

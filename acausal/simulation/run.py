@@ -42,6 +42,7 @@ class Trajectory:
     passages: list[Passage] = field(default_factory=list)
     due: list[int] = field(default_factory=list)  # The outputs at whose very time something switches.
     legs: list[Leg] = field(default_factory=list)
+    guesses: dict[float, np.ndarray] = field(default_factory=dict)  # See `Marcher`.
     stopped: bool = False
     solver: str = ""
     native: bool = False
@@ -111,7 +112,8 @@ class _Run:
             trajectory.error = failure.stalled(case, stalled)
         except _Jumped as jump:
             trajectory.error = failure.jump(case, *jump.args)
-        trajectory.solver, trajectory.native, trajectory.legs = marcher.solver, marcher.native, marcher.legs
+        trajectory.solver, trajectory.native = marcher.solver, marcher.native
+        trajectory.legs, trajectory.guesses = marcher.legs, marcher.guesses
         for name in ("times", "elapsed", "y", "z", "q"):
             setattr(trajectory, name, getattr(trajectory, name)[: self.kept])
 

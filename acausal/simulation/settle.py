@@ -4,7 +4,7 @@ import casadi
 from casadi import MX, SX
 
 from acausal.language.expressions import column, replace
-from acausal.simulation.decide import Memory, after_resets, decide, memory_sizes, newton_step, resets_states
+from acausal.simulation.decide import Memory, after_resets, decide, memory_sizes, newton_step
 from acausal.simulation.hybrid import UNSETTLED, Hybrid, jumped
 
 MAX_RESETS = 3
@@ -59,8 +59,8 @@ class Settler:
             watch = hybrid.function("steady", [column(value for _, value in hybrid.steady)])
             flags = jumped(watch(t, before, z_before, p, w), watch(t, y, z, p, w)) * (1 - look)
             status = -casadi.mmax(flags * casadi.DM(range(2, 2 + flags.numel())))
-        resetting = any(resets_states(hybrid))
-        jump = self._jump()
+        resetting = any(hybrid.resets_states)
+        jump, unreset = self._jump(), (y, z)
         for _ in range(MAX_RESETS if resetting else int(any(not c.prescribed for c in dae.contacts))):
             exact = self._consistent(t, y, z, p, w) if resetting else z
             memory, y = (
@@ -68,6 +68,10 @@ class Settler:
                 jump(t, y, exact, p, w, memory.pending),
             )
             y, z, memory = decided(y, z, memory)
+        if resetting and dae.invariants:
+            broken = self._broken(t, unreset, (y, z), p, w)
+            places = casadi.DM(range(2 + len(hybrid.steady) - broken.numel(), 2 + len(hybrid.steady)))
+            status = casadi.fmin(status, -casadi.mmax(broken * places))
         status = casadi.if_else(memory.active + casadi.sum1(memory.pending) > 0, UNSETTLED, status)
 
         def differs(rows: slice) -> MX:
@@ -80,6 +84,15 @@ class Settler:
             casadi.if_else(status, status, y[hybrid.status]),
         ]
         return [casadi.vertcat(y[: hybrid.count, 0], *log), z]
+
+    def _broken(self, t: MX, before: tuple[MX, MX], after: tuple[MX, MX], p: MX, w: MX) -> MX:
+        """For each invariant, whether resets took the state off it by more than the solver's drift."""
+        hybrid, dae = self.hybrid, self.hybrid.dae
+        drift = dae.resolve(column(e.residual for e in dae.invariants))
+        watch = hybrid.function("drift", [casadi.fabs(drift), casadi.fabs(dae.by_states(drift))])
+        (old, _), (new, slopes) = watch(t, *before, p, w), watch(t, *after, p, w)
+        moved = casadi.fabs(after[0] - before[0])[: len(dae.states)]
+        return new > 10 * old + 1e-3 * slopes @ moved + 1e-9
 
     def _jump(self) -> casadi.Function:
         """y after the pending resets or, without any, after the impulse that stops stuck elements dead.

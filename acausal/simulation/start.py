@@ -83,8 +83,8 @@ class StartProblem:
         ]
         wishes = dae.resolve(column(subtract(symbol, SX(guess)) for symbol, guess in others))
         ties = column([hard, preferred, wishes])
-        self._with_loops = bool(dae.loops and ties.numel()) and casadi.depends_on(ties, dae.z)
-        if self._with_loops:
+        self.with_loops = bool(dae.loops and ties.numel()) and casadi.depends_on(ties, dae.z)
+        if self.with_loops:
             hard, ties = column([hard, dae.alg]), column([ties, dae.alg])
         self.with_modes = bool(dae.d.numel() and ties.numel()) and casadi.depends_on(ties, dae.d)
         self.free = sorted({i for row in dependencies(ties, dae.x) for i in row} - set(self.pinned))
@@ -97,7 +97,7 @@ class StartProblem:
             [first + k for k, kind in enumerate(kinds) if kind is wanted] for wanted in (True, False, None)
         ]
         self._unknowns = column(
-            [*(dae.states[i].symbol for i in self.free), dae.z if self._with_loops else SX(0, 1)]
+            [*(dae.states[i].symbol for i in self.free), dae.z if self.with_loops else SX(0, 1)]
         )
         self._linearised = self._linearise(self.residuals, self._unknowns)
 
@@ -131,15 +131,20 @@ class StartProblem:
     def _point(self, y: np.ndarray, z: np.ndarray, unknowns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         y = y.copy()
         y[self.free] = unknowns[: len(self.free)]
-        return y, unknowns[len(self.free) :] if self._with_loops else z
+        return y, unknowns[len(self.free) :] if self.with_loops else z
+
+    @property
+    def shifts(self) -> np.ndarray:
+        """Rows to add to the guesses of the `free` states. In a gap or past a table's end, nothing shows
+        the way, so a search that fails is repeated from these other places."""
+        return np.outer(_SHIFTS if self.with_modes and self.free else [], np.linspace(1, 1.3, len(self.free)))
 
     def solve(self, t: float, p: np.ndarray, w: np.ndarray, numbers: np.ndarray, length: float) -> Started:
         initial = evaluate(self.initial, t, p, w, numbers)[0]
         y, z, unmet = self._search(t, initial, p, w, numbers, length)
-        # Where the guess lies in a gap or past a table's end, nothing shows the way. So try other places.
-        for shift in _SHIFTS if unmet and self.with_modes and self.free else ():
+        for shift in self.shifts if unmet else ():
             moved = initial.copy()
-            moved[self.free] += shift * np.linspace(1, 1.3, len(self.free))
+            moved[self.free] += shift
             *found, missed = self._search(t, moved, p, w, numbers, length)
             if not missed:
                 (y, z), unmet = found, []
@@ -162,7 +167,10 @@ class StartProblem:
                 promising = begun[self.free]
             elif promising is not None:  # The last piece pointed too far, into a flat one.
                 y[self.free] = (promising + begun[self.free]) / 2
-            chosen, z = self._solve_loops(t, self._classified(t, y, z, p, w), z, p, w, numbers)
+            chosen = self._classified(t, y, z, p, w)
+            if len(z):
+                z = self.solve_loops(t, chosen, z, p, w)
+                chosen = self._classified(t, chosen, z, p, w)
             if not self.with_modes:
                 y = chosen
                 break
@@ -185,22 +193,17 @@ class StartProblem:
 
         if not (self.levels[0] or self.free):
             return y, z, []
-        found, unmet = solve_levels(
-            linearise, self.levels, np.r_[y[self.free], z if self._with_loops else []]
-        )
+        found, unmet = solve_levels(linearise, self.levels, np.r_[y[self.free], z if self.with_loops else []])
         return *self._point(y, z, found), unmet
 
-    def _solve_loops(
-        self, t: float, y: np.ndarray, z: np.ndarray, *rest: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def solve_loops(self, t: float, y: np.ndarray, z: np.ndarray, p: np.ndarray, w: np.ndarray) -> np.ndarray:
+        """z for this y, also from a guess too far off for the integrator's own Newton steps."""
+
         def linearise(unknowns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            residuals, jacobian = evaluate(self._loops, t, y, unknowns, *rest)
+            residuals, jacobian = evaluate(self._loops, t, y, unknowns, p, w)
             return residuals, jacobian.reshape(len(z), len(z))
 
-        if len(z):
-            z = solve_levels(linearise, [list(range(len(z)))], z)[0]
-            y = self._classified(t, y, z, *rest[:2])
-        return y, z
+        return solve_levels(linearise, [list(range(len(z)))], z)[0]
 
     def _conflict(self, unmet: list[int], arguments: tuple) -> ModelError:
         hybrid, dae = self.hybrid, self.hybrid.dae
@@ -263,7 +266,7 @@ class StartProblem:
                 "show_eval_warnings": False,
             }
             guess = casadi.vertcat(
-                near[self.free], z if self._with_loops else MX(0, 1), MX.zeros(multipliers.numel())
+                near[self.free], z if self.with_loops else MX(0, 1), MX.zeros(multipliers.numel())
             )
             found = casadi.rootfinder("start", "fast_newton", system, options)(
                 guess, casadi.vertcat(*inputs[:4], y[held, 0])

@@ -52,7 +52,7 @@ class Stepper:
         options = {"nfwd": directions, "max_num_steps": max_steps, "max_events": MAX_EVENTS}
         functions = [problem.integrator(solver, tolerance, CHUNK, **options)]
         if problem.guard is not None:
-            functions.append(problem.guard.map(CHUNK, [False, False, False, True, False], [False]).wrap())
+            functions.append(problem.guards(CHUNK).wrap())
         self._functions = Accelerated(functions, problem.dae.n_instructions() * (1 + directions))
         self.reach = CHUNK
         """How many intervals to ask for next: several chunks where one is over in a moment."""

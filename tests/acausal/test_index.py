@@ -19,6 +19,7 @@ from acausal import (
     assemble,
     der,
     time,
+    when,
 )
 from tests.acausal.parts import Gear, Mass, Rotor, SlipTire, Speed, Torque, component, rig
 
@@ -42,6 +43,21 @@ def test_pendulum(native):
     assert result["x"][1:] == approx([-0.98629175113188, 0.27508746257612], abs=1e-6)
     assert result["y"][1:] == approx([-0.16501085312554, -0.96141920509912], abs=1e-6)
     assert result["tension"][1:] == approx([4.8562694074847, 28.294567206067], abs=1e-6)
+
+
+def test_a_reset_must_keep_the_constraint():
+    class Struck(Pendulum):
+        upward = Parameter(-0.5)
+
+        def equations(self):
+            yield from super().equations()
+            yield when(time > 0.3, {der(self.x): -0.5 * der(self.x), der(self.y): self.upward * der(self.y)})
+
+    model = assemble(Struck())
+    result = model.simulate(1)
+    assert np.hypot(result["x"], result["y"]) == approx(1)
+    with pytest.raises(SimulationError, match=r"t = 0.3 s: the constraint .* the reset in .*test_index.py"):
+        model.simulate(1, parameters={"upward": 1})
 
 
 def test_pendulum_stays_on_its_circle():

@@ -20,6 +20,7 @@ PATCHES = {
 SMOOTH = {
     "sigmoids": lambda t: 1 / (1 + casadi.exp(1e4 * (50.02 - t))) - 1 / (1 + casadi.exp(1e4 * (50.03 - t))),
     "secant": lambda t: 10 / math.pi / casadi.cosh((t - 50.02) * 1e3),
+    "resonance": lambda t: 1e3 / math.pi / (1 + ((t - 50.02) / 1e-5) ** 2),
     "bell": lambda t: 10 / math.pi**0.5 * casadi.exp(-1e6 * (t - 50.02) * (t - 50.02)),
 }
 
@@ -33,10 +34,13 @@ class Area(Component):
         yield der(self.area) == self.shape(time if self.over == "time" else self.distance)
 
 
-@pytest.mark.parametrize(
-    ("name", "over"),
-    [*((name, "time") for name in PATCHES | SMOOTH), *((name, "distance") for name in PATCHES)],
-)
+@pytest.mark.parametrize("over", ["time", "distance"])
+@pytest.mark.parametrize("name", PATCHES | SMOOTH)
 def test_the_area_is_kept(name, over):
     model = assemble(Area(shape=(PATCHES | SMOOTH)[name], over=over))
     assert model.simulate(100, tolerance=1e-8)["area"][-1] == pytest.approx(0.01, rel=1e-4)
+
+
+def test_a_pole_in_a_bump_is_passed():
+    model = assemble(Area(shape=lambda x: 1 - casadi.exp(-1 / (x - 50.02) ** 2), over="distance"))
+    assert model.simulate(100)["area"][-1] == pytest.approx(2 * math.pi**0.5 - 2 / 50, rel=1e-4)

@@ -128,6 +128,7 @@ def test_derivatives_across_a_corner():
     second, first, *others = map(float, casadi.Function("both", [k], [*expected, *found])(0.77))
     assert others == approx([second, first])
     assert model.simulate(3, sensitivities=["k"]).derivative("x", "k")[-1] == approx(first)
+    assert model.simulate(3).gradient("x", ["k"])["k"] == approx(first)
 
 
 def test_gradient_at_a_stop(native):

@@ -138,8 +138,14 @@ def mixed(seed):
     return Dice(seed).network(_LINEAR + _ROUGH, _LINEAR + _ROUGH + 2 * _LOADS + _RIGID, bare=0.1)
 
 
+def meshed(seed):
+    """Friction that grows with its load, in closed loops too."""
+    others = [r.LossyGear, r.LimitedSlipDifferential, r.Brake, r.TorqueSource, r.Clutch]
+    return Dice(seed).network([r.LossyGear, r.IdealGear, r.SpringDamper, r.Clutch], others)
+
+
 def driveline(seed):
-    """Friction that grows with its load. It stays out of closed loops, where it can wedge."""
+    """Friction that grows with its load, in a chain that always makes a model."""
     dice = Dice(seed)
     items = dice.network([r.LossyGear, r.LossyGear, r.SpringDamper, r.Clutch], [r.TorqueSource, r.Brake])
     left = sum(item.kind is r.Inertia for item in items)

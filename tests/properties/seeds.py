@@ -7,6 +7,6 @@ import pytest
 FACTOR = int(os.environ.get("ACAUSAL_SEEDS", "1"))
 
 
-def seeds(count):
-    """Parametrise `seed` with the first `count` numbers."""
-    return pytest.mark.parametrize("seed", range(count * FACTOR))
+def seeds(count, also=()):
+    """Parametrise `seed` with the first `count` numbers, and `also` some that make hard cases."""
+    return pytest.mark.parametrize("seed", sorted({*range(count * FACTOR), *also}))

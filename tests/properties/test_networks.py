@@ -7,7 +7,7 @@ from scipy.linalg import expm, null_space
 from acausal import ModelError
 from acausal.simulation.native import compiler
 from components import rotational as r
-from tests.properties.networks import STOP, build, driveline, linear, mixed, sticking
+from tests.properties.networks import STOP, build, driveline, linear, meshed, mixed, sticking
 from tests.properties.seeds import seeds
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -82,6 +82,12 @@ def test_any_network_is_refused_or_closes_its_energy_balance(seed):
 @seeds(1)
 def test_drivelines_with_losses_run_and_balance(seed):
     check_books(build(driveline(seed)).simulate(STOP, native=False))
+
+
+@seeds(1, also=[2, 65])
+def test_losses_in_closed_loops_run_and_balance(seed):
+    if result := attempt(meshed(seed), tolerance=1e-6):
+        check_books(result)
 
 
 @seeds(5)
