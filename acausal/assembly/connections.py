@@ -8,12 +8,13 @@ from acausal.assembly.flat import Equation
 from acausal.assembly.graphs import Sets
 from acausal.errors import ModelError, listing
 from acausal.language.component import Component
-from acausal.language.declarations import Declaration, Input, Mode, Output, Variable
+from acausal.language.declarations import Input, Mode, Output, Parameter, Variable
 from acausal.language.expressions import add, negate, subtract
 from acausal.language.origin import Origin, join
 from acausal.language.ports import Port
 from acausal.language.system import Connection, check_kinds
 from acausal.language.tree import connections, made_at, ports_of
+from acausal.language.units import check_scale
 
 Side = tuple[str, bool]  # A port's path, and whether it is seen from inside its own system.
 
@@ -32,7 +33,7 @@ class _End(NamedTuple):
 
     path: str
     value: Any  # A port or a symbol.
-    declaration: Declaration | None
+    declaration: Any
     inside: bool
 
 
@@ -91,6 +92,11 @@ def _end(parts: Mapping[str, Component], system: str, name: str, origin: Origin,
     end: Any = getattr(parts[owner], steps[0]) if isinstance(declaration, (Port, Variable, Input)) else None
     if isinstance(declaration, Port) and steps[1:]:
         declaration, end = declaration.variables().get(steps[1]), getattr(end, steps[1], None)
+    if isinstance(declaration, Parameter):
+        raise ModelError(
+            f"The connection at {origin.place} names {join(system, name)}, which is a parameter. Assign it "
+            "to the input instead."
+        )
     if end is None:
         raise ModelError(
             f"The connection at {origin.place} names {join(system, name)}, which is not a port or signal of "
@@ -115,6 +121,7 @@ def _feed(ends: list[_End], connection: Connection, sources: dict[str, str], wir
                 f"({place}). Use disconnect() on the input before connecting it anew."
             )
         if sink not in wiring.fed:
+            check_scale(driver.path, driver.declaration.unit, sink, end.declaration.unit)
             alias = None if isinstance(driver.declaration, Mode) else (sink, driver.path, 1)
             residual = subtract(end.value, driver.value)
             wiring.equations.append(Equation(residual, connection.origin, "connection", True, alias))

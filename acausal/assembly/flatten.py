@@ -21,28 +21,32 @@ from acausal.assembly.flat import (
     Signal,
     Unknown,
 )
-from acausal.assembly.recorder import EquationRecorder, explained
+from acausal.assembly.recorder import EquationRecorder
 from acausal.errors import ModelError, ModelWarning, listing
 from acausal.language.component import Component
 from acausal.language.declarations import Input, Mode, Parameter, Range, Variable, entry_names
 from acausal.language.expressions import column, entries, every_node, instructions, subtract, symbols_in
 from acausal.language.formula import Formula
+from acausal.language.operators import scalar
 from acausal.language.origin import Origin, join
 from acausal.language.ports import Port
 from acausal.language.series import Series
 from acausal.language.symbols import Reference, recording, time
 from acausal.language.system import System, expanded, walk
 from acausal.language.table import Table, tables_in
-from acausal.language.tracing import symbolic
+from acausal.language.tracing import explained, symbolic
 from acausal.language.tree import (
+    check_symbols_untouched,
     given_after,
     located,
     made_at,
-    mark_connected,
     own_parts,
     ports_of,
     reference,
+    seal,
+    unit_of,
 )
+from acausal.language.units import check_scale
 
 
 def flatten(system: Component) -> Flat:
@@ -61,10 +65,9 @@ def flatten(system: Component) -> Flat:
 
 class _Flattener:
     def __init__(self, system: Component) -> None:
-        try:
-            self.parts = dict(walk(expanded(system)))
-        except Exception as error:
-            raise explained(error, f"{type(system).__name__}.build") from error
+        self.parts = dict(walk(expanded(system)))
+        for path, part in (*walk(system), *self.parts.items()):
+            check_symbols_untouched(part, path)
         self.paths = {id(part): path for path, part in self.parts.items()}
         self.ports = {path: ports_of(part) for path, part in self.parts.items()}
         self.recorder = EquationRecorder()
@@ -137,7 +140,11 @@ class _Flattener:
         for path, ports in self.ports.items():
             for port in ports:
                 full = join(path, port.name)
-                yield PortInfo(full, path, type(port).__name__, port.power(), full in joined, full in passed)
+                try:
+                    power = scalar(port.power(), f"The power of {full}")
+                except Exception as error:
+                    raise explained(error, full) from error
+                yield PortInfo(full, path, type(port).__name__, power, full in joined, full in passed)
 
     def _starts(self) -> dict[str, Any]:
         return {
@@ -150,7 +157,9 @@ class _Flattener:
         """The symbols in an expression that are not parameters."""
         return [symbol for symbol in symbols_in(expression) if symbol.element_hash() not in self.fixed]
 
-    def _resolved(self, formula: Formula) -> SX:
+    def _resolved(self, formula: Formula, target: str = "", unit: str = "") -> SX:
+        """A formula in this system's symbols. It is the value of `target`, which is declared in `unit`."""
+
         def symbol(owner: Component, name: str) -> SX:
             owner, name = located(owner, name)
             if id(owner) not in self.paths:
@@ -158,6 +167,8 @@ class _Flattener:
                     f"The expression {formula} uses {name!r} of a {type(owner).__name__} (made at "
                     f"{made_at(owner).place}) that is not in this system. Was that part replaced?"
                 )
+            if unit and (other := unit_of(owner, name)) != unit and formula.expression.is_symbolic():
+                check_scale(join(self.paths[id(owner)], name), other, target, unit)
             return reference(owner, name).symbol
 
         return formula.over(symbol)
@@ -178,7 +189,7 @@ class _Flattener:
                 self._declare_unknown(path, reference(part, name), "variable", declaration)
             elif isinstance(declaration, Input):
                 self._declare_unknown(path, reference(part, name), "input", declaration)
-        mark_connected(part, [p.name for p in self.ports[path] if join(path, p.name) in self.wiring.joined])
+        seal(part, [p.name for p in self.ports[path] if join(path, p.name) in self.wiring.joined])
 
     def _declare_unknown(self, path: str, own: Reference, role: Any, v: Variable | Input) -> None:
         guess, nominal = (v.guess, v.nominal) if isinstance(v, Variable) else (0.0, 1.0)
@@ -197,7 +208,7 @@ class _Flattener:
         names = entry_names(name, value)
         formula = value.source if isinstance(value, Table) else value if isinstance(value, Formula) else None
         if formula:
-            resolved = self._resolved(formula)
+            resolved = self._resolved(formula, join(path, name), declaration.unit)
             values: Any = [(0.0, entry) for entry in (entries(resolved) if names[1:] else [resolved])]
         else:
             numbers = (
@@ -239,7 +250,7 @@ class _Flattener:
             return
         formula = expression = None
         if isinstance(value, Formula):
-            formula = self._resolved(value)
+            formula = self._resolved(value, full, declaration.unit)
             varying = {symbol.element_hash() for symbol in self._varying(formula)}
             if varying - {time.element_hash()}:
                 self.recorder.equations.append(Equation(subtract(variable, formula), origin, "input"))
@@ -290,7 +301,9 @@ def _check_symbols(flat: Flat) -> None:
     checked = [(e.residual, e.origin) for e in (*flat.equations, *flat.preferences) if e.kind != "connection"]
     checked += [(argument, lookup.origin) for lookup in flat.lookups for argument in lookup.arguments]
     checked += [(limit, f.origin) for f in flat.frictions for limit in (*f.sliding, *f.static)]
-    for event in flat.events:
+    for part in flat.parts.values():
+        checked += [(e.residual, e.origin) for e in (*part.stored, *part.lost, *part.supplied)]
+    for event in (*flat.events, *flat.checks):
         checked += [(e, event.origin) for e in (event.condition, *(s for pair in event.resets for s in pair))]
     checked += [(s.expression, s.origin) for s in flat.signals if s.expression is not None]
     function = casadi.Function(

@@ -94,18 +94,14 @@ class ParameterSet:
             raise ModelError(
                 f"{path} has over {MAX_TUNABLE} entries, so it is fixed. Assemble again to change it."
             )
+        allowed = self.flat.constants[self.index[paths[0]]].range
         if isinstance(value, Table):
-            same = table and (value.method, value.outside, len(value.axes)) == (
-                table.method,
-                table.outside,
-                len(table.axes),
-            )
-            if not (same and all(map(np.array_equal, value.axes, table.axes))):
+            if not (table and table.same_grid(value)):
                 raise ModelError(
                     f"The new table for {path} has another grid or rule. Assemble again to use it."
                 )
-            value = value.values
-        numbers = np.asarray(magnitudes(value, self.flat.constants[self.index[paths[0]]].range.unit, path))
+            value = value.in_unit(allowed.unit, path).values
+        numbers = np.asarray(magnitudes(value, allowed.unit, path))
         if numbers.size != len(paths) or table and numbers.ndim > 1 and numbers.shape != table.values.shape:
             raise ModelError(f"{path} has {len(paths)} entries, and cannot take the shape {numbers.shape}.")
         return {

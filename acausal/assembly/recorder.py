@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import traceback
 from collections.abc import Collection, Iterator
 from types import GeneratorType
 from typing import Any
@@ -11,33 +10,13 @@ import casadi
 from casadi import SX
 
 from acausal.assembly.flat import Equation, Event, Friction, Lookup, Unknown
-from acausal.errors import AcausalError, ModelError
+from acausal.errors import ModelError
 from acausal.language.component import Component
 from acausal.language.expressions import entries, is_scalar, subtract, symbols_in
-from acausal.language.origin import ENGINE, Origin, caller, join
-from acausal.language.statements import Energy, Prefer, Report, Require, When
+from acausal.language.origin import Origin, caller, join
+from acausal.language.statements import Energy, Prefer, Report, Require, When, unyielded
 from acausal.language.table import Table
-
-_ADVICE = {
-    "truth value": "Python's if, and, or, not, min and max cannot look inside a symbol. Use casadi.if_else, "
-    "casadi.logic_and, casadi.fmin or casadi.fmax, and declare a choice of structure as an Option.",
-    "numpy function": "A NumPy function was called on a symbol. Use CasADi's, such as casadi.sin.",
-}
-
-
-def explained(error: Exception, path: str) -> Exception:
-    """A fault in a user's `equations` or `build`, told by the user's own line."""
-    library = str(casadi.__path__[0])
-    frames = [
-        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith((ENGINE, library))
-    ]
-    if not frames:
-        return error
-    origin = Origin(path, frames[-1].filename, frames[-1].lineno or 0)
-    advice = next((text for key, text in _ADVICE.items() if key in str(error).lower()), None)
-    if isinstance(error, AcausalError):
-        return type(error)(f"In {origin}: {error}")
-    return ModelError(f"In {origin}: {advice or f'{type(error).__name__}: {error}'}")
+from acausal.language.tracing import explained
 
 
 class EquationRecorder:
@@ -67,12 +46,22 @@ class EquationRecorder:
 
     def record(self, path: str, component: Component) -> None:
         self.part, self._declared = path, component.declarations
+        made: dict[Any, tuple[str, Origin]] = {}
+        token = unyielded.set(made)
         try:
             items = list(_with_origins(path, component))
         except Exception as error:
             raise explained(error, path) from error
+        finally:
+            unyielded.reset(token)
         for item, origin in items:
             self._take(item, origin)
+            if made and not isinstance(item, SX):
+                made.pop(item, None)
+        for function, origin in made.values():
+            raise ModelError(
+                f"{origin.of(path)} calls {function}() to no effect. Write `yield {function}(...)`."
+            )
 
     def _take(self, item: Any, origin: Origin) -> None:
         if is_scalar(item):
@@ -196,6 +185,11 @@ def _with_origins(path: str, component: Component) -> Iterator[tuple[Any, Origin
 
 
 def _residuals(item: Any, origin: Origin) -> list[SX]:
+    if item is False:
+        raise ModelError(
+            f"The equation of {origin} is never true. Each side must be a number or an expression, such as "
+            "self.port.speed or self.table(x), and one of them must have a declared name in it."
+        )
     if not isinstance(item, SX | bool):
         fix = "Use `yield from`." if hasattr(item, "__iter__") else "Write `yield a == b`."
         raise ModelError(f"{origin} yields a {type(item).__name__}, which is not an equation. {fix}")

@@ -1,7 +1,5 @@
 """The base class of everything that has equations."""
 
-import copy
-import inspect
 import time as clock
 from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -9,11 +7,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from casadi import SX
 
 from acausal.errors import ModelError, near_matches
-from acausal.language.declarations import Declaration, Option, Parameter, Setting
-from acausal.language.formula import Formula, moved
+from acausal.language.class_body import check_names, check_no_instances, members, signature, take_defaults
+from acausal.language.declarations import Declaration, Option, Setting
+from acausal.language.formula import Copies, Formula
 from acausal.language.origin import Origin, called_by, caller, join
 from acausal.language.symbols import Reference, assembling
-from acausal.language.table import Table
 
 if TYPE_CHECKING:
     from acausal.language.system import System
@@ -27,42 +25,24 @@ class Component:
 
     declarations: ClassVar[dict[str, Declaration]] = {}
     _built_by: "tuple[System, str] | None" = None  # For a part that `build` makes: who holds its edits.
-    _joined: Collection[str] = ()  # During assembly: the ports that are connected from outside.
+    _joined: Collection[str] | None = None  # Once wired for assembly: the ports connected from outside.
+    _assembly = 0  # The assembly that made this object, and so may change it.
+    _placed = _shared = False  # Whether it was put in a system, and whether it may be in more than one.
 
     def __init_subclass__(cls) -> None:
-        for name, member in list(vars(cls).items()):
-            inherited = cls.declarations.get(name)
-            if isinstance(inherited, Setting | Option) and not isinstance(member, Declaration):
-                declaration = copy.copy(inherited)  # a subclass gives a new default
-                declaration.default = inherited.accept(member, f"{cls.__name__}.{name}")
-                setattr(cls, name, declaration)
-            elif isinstance(member, Table):
-                setattr(cls, name, Parameter(member))
-                vars(cls)[name].name = name
-            elif isinstance(member, Declaration) and name in (
-                "start",
-                "equations",
-                "build",
-                "connect",
-                "add",
-            ):
-                raise ModelError(f"{cls.__name__} cannot declare {name!r}: the name has a meaning already.")
-        members = {name: m for base in reversed(cls.__mro__) for name, m in vars(base).items()}
-        cls.declarations = {name: m for name, m in members.items() if isinstance(m, Declaration)}
-        if cls.__init__ is Component.__init__:
-            defaults = {name: d.default for name, d in cls.declarations.items() if hasattr(d, "default")}
-            cls.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-                [
-                    inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
-                    for name, default in {**defaults, "start": None}.items()
-                ]
-            )
-        else:
-            cls.__signature__ = None  # type: ignore[attr-defined]
+        check_names(cls, {*dir(Component), *vars(Component()), "add", "build", "connect"})
+        take_defaults(cls, cls.declarations)
+        cls.declarations = members(cls, Declaration)
+        usual = cls.__init__ is Component.__init__
+        cls.__signature__ = signature(cls.declarations) if usual else None  # type: ignore[attr-defined]
+        check_no_instances(cls, Component)
+        if hasattr(cls, "build") and not hasattr(cls, "connect"):
+            raise ModelError(f"{cls.__name__} has a build(), which would never run. Derive it from System.")
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
         vars(self).update(_values={}, _set_at={}, _start={}, _references={}, _ports={}, _origin=caller())
+        vars(self)["_assembly"] = assembling.get()
         return self
 
     def __init__(self, *, start: Mapping[str, Any] | None = None, **values: Any) -> None:
@@ -70,7 +50,7 @@ class Component:
             if name not in self.declarations:
                 raise self._unknown(name)
             setattr(self, name, value)
-        if start:
+        if start is not None:
             self.start = start
 
     if TYPE_CHECKING:
@@ -108,18 +88,25 @@ class Component:
 
     def copy(self, **values: Any) -> Self:
         """An independent copy, with some values changed."""
-        copies: dict[int, Any] = {}
+        copies = Copies()
         clone = self._clone(copies)
-        for part in copies.values():
+        for part in copies.made:
             part._move_formulas(copies)
         Component.__init__(clone, **values)
         return clone
+
+    def __copy__(self) -> Self:
+        return self.copy()
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("_") or hasattr(type(self), name):
             super().__setattr__(name, value)
         elif isinstance(value, Component):
             raise ModelError(f"{type(self).__name__} cannot hold the part {name!r}. Derive it from System.")
+        elif isinstance(value, Declaration):
+            raise ModelError(
+                f"Declare {name!r} in the class body of {type(self).__name__}, not on an instance."
+            )
         elif called_by(self):
             super().__setattr__(name, value)  # the class's own code may keep what it likes
         else:
@@ -134,7 +121,8 @@ class Component:
         return component_html(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_references": {}, "_ports": {}, "_built_by": None}
+        passing = "_built_by", "_joined", "_assembly", "_placed", "_shared"
+        return {**{k: v for k, v in vars(self).items() if k not in passing}, "_references": {}, "_ports": {}}
 
     def _unknown(self, name: str) -> ModelError:
         known = [n for n, d in self.declarations.items() if hasattr(d, "default")]
@@ -144,6 +132,8 @@ class Component:
         what = f"{type(self).__name__}.{name}"
         if name == "start":
             value = {p: Formula(v, what) if isinstance(v, SX) else v for p, v in by_path(value, what).items()}
+            for path in (path for path in value if not isinstance(path, str)):
+                raise ModelError(f"{what} takes paths as text, such as 'speed', not {path!r}.")
         else:
             value = self.declarations[name].accept(value, what)
         # What `build` passes down to an input is only its default: a connection from outside replaces it.
@@ -157,6 +147,11 @@ class Component:
 
     def _edit(self, method: str, *arguments: Any) -> None:
         """Make a change. A part that `build` makes is made anew at assembly, so its holder keeps a note."""
+        if self._joined is not None:
+            raise ModelError(
+                "equations() cannot set values, add parts or connect them. Do that in a System's build(), "
+                "and write an equation as `yield a == b`."
+            )
         getattr(self, method)(*arguments)
         if self._built_by:
             holder, path = self._built_by
@@ -174,14 +169,15 @@ class Component:
             self._references[name] = reference
         return reference
 
-    def _clone(self, copies: dict[int, Any]) -> Self:
-        clone = copies[id(self)] = object.__new__(type(self))
+    def _clone(self, copies: Copies) -> Self:
+        clone = object.__new__(type(self))
+        copies.note(self, clone)
         state = {k: v.copy() if type(v) in (dict, list) else v for k, v in self.__getstate__().items()}
-        vars(clone).update(state)
+        vars(clone).update(state, _assembly=assembling.get())
         return clone
 
-    def _move_formulas(self, copies: dict[int, Any]) -> None:
-        self._values, self._start = moved(self._values, copies), moved(self._start, copies)
+    def _move_formulas(self, copies: Copies) -> None:
+        self._values, self._start = copies.moved(self._values), copies.moved(self._start)
 
 
 class _Start(MutableMapping[str, Any]):

@@ -12,6 +12,7 @@ from casadi import SX
 from acausal.errors import ModelError
 from acausal.language.expressions import Expression, column
 from acausal.language.formula import Formula
+from acausal.language.operators import scalar
 from acausal.language.series import Series
 from acausal.language.symbols import assembling
 from acausal.language.table import MAX_TUNABLE, Table
@@ -28,7 +29,12 @@ class Declaration:
     description = ""
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
+        if not hasattr(self, "name"):
+            self.name = name
+        elif self.name != name:  # As in `a = b = Variable()`. Each name needs a declaration of its own.
+            other = copy.copy(self)
+            other.name = name
+            setattr(owner, name, other)
 
     def __set__(self, component: "Component", value: Any) -> None:
         component._assign(self.name, value)
@@ -82,14 +88,15 @@ class Setting(Declaration):
         default: Any = None,
         *,
         unit: str = "",
-        min: float | None = None,
-        max: float | None = None,
-        above: float | None = None,
-        below: float | None = None,
+        min: Any = None,
+        max: Any = None,
+        above: Any = None,
+        below: Any = None,
         description: str = "",
     ) -> None:
         infinite = isinstance(default, float) and math.isinf(default)
-        self.range = Range(unit, min, max, above, below, infinite)
+        a, b, c, d = (None if x is None else magnitude(x, unit, "A limit") for x in (min, max, above, below))
+        self.range = Range(unit, a, b, c, d, infinite)
         self.unit, self.description = unit, description
         self.default = self.accept(default, "The default")
 
@@ -99,6 +106,8 @@ class Setting(Declaration):
 
 def accept_value(value: Any, allowed: Range, what: str, varying: bool) -> Any:
     """Convert and check what was given for a parameter or, if `varying`, for an input."""
+    if isinstance(value, list | tuple) and any(isinstance(item, SX) for item in value):
+        value = column(scalar(item, f"An entry of {what}") for item in value)
     if isinstance(value, SX) and value.is_constant() and value.is_scalar():
         value = float(value)
     if value is None or isinstance(value, Formula):
@@ -109,7 +118,7 @@ def accept_value(value: Any, allowed: Range, what: str, varying: bool) -> Any:
         fix = "Give a Series, or call the table: table(time)." if varying else "Declare it as an Input."
         raise ModelError(f"{what} cannot be a {type(value).__name__}. {fix}")
     if isinstance(value, Table):
-        value = value.in_unit(allowed.unit, what) if isinstance(value, Series) else value
+        value = value.in_unit(allowed.unit, what)
         allowed.check(value.values, what)
         if value.symbols is not None:
             source = Formula(value.symbols, what, vector=True)
@@ -119,6 +128,8 @@ def accept_value(value: Any, allowed: Range, what: str, varying: bool) -> Any:
     numbers = (magnitude if varying else magnitudes)(value, allowed.unit, what)
     allowed.check(numbers, what)
     if isinstance(numbers, np.ndarray):
+        if numbers.ndim > 1:
+            raise ModelError(f"{what} takes a flat list or a Table, not the shape {numbers.shape}.")
         numbers.flags.writeable = False  # Copies of the part share it, and a default serves the whole class.
     return numbers
 
@@ -159,6 +170,8 @@ class Parameter(Setting):
 class _InputNumber(float):
     """An input's number, which `connect` can trace back to the input."""
 
+    __slots__ = ("reference",)
+
     def __reduce__(self) -> tuple[type, tuple[float]]:
         return float, (float(self),)
 
@@ -191,11 +204,13 @@ class Variable(Declaration):
     """
 
     def __init__(
-        self, *, unit: str = "", guess: Any = 0.0, nominal: float = 1.0, description: str = ""
+        self, *, unit: str = "", guess: Any = 0.0, nominal: Any = 1.0, description: str = ""
     ) -> None:
-        Range(above=0).check(float(nominal), "A variable's nominal size")
-        self.unit, self.nominal, self.description = unit, float(nominal), description
+        self.unit, self.description = unit, description
         self.guess = magnitude(guess, unit, "A variable's guess")
+        self.nominal = magnitude(nominal, unit, "A variable's nominal size")
+        Range().check(self.guess, "A variable's guess")
+        Range(above=0).check(self.nominal, "A variable's nominal size")
 
     def __get__(self, component: "Component | None", owner: type | None = None) -> Expression:
         return self if component is None else component._reference(self.name).symbol
@@ -210,6 +225,8 @@ class Mode(Variable):
 
     def __init__(self, initial: int = 0, *, description: str = "") -> None:
         super().__init__(guess=initial, description=description)
+        if not self.guess.is_integer():
+            raise ModelError(f"A Mode is a whole number, so it cannot begin at {initial!r}.")
 
 
 class Option(Declaration):
@@ -217,11 +234,15 @@ class Option(Declaration):
 
     def __init__(self, default: Any = None, *, choices: tuple | None = None, description: str = "") -> None:
         self.default, self.choices, self.description = default, choices, description
+        if isinstance(choices, str):
+            raise ModelError(f"choices takes a tuple, not the text {choices!r}.")
+        if default is not None:
+            self.accept(default, "The default")
 
     def __get__(self, component: "Component | None", owner: type | None = None) -> Any:
         return self if component is None else component._values.get(self.name, self.default)
 
     def accept(self, value: Any, what: str) -> Any:
-        if self.choices is not None and value not in self.choices:
+        if self.choices is not None and (isinstance(value, np.ndarray | SX) or value not in self.choices):
             raise ModelError(f"{what} is one of {self.choices}, not {value!r}.")
         return value

@@ -62,15 +62,36 @@ class Formula:
         self.expression = state["function"](time, symbols)
 
 
-def moved(value: Any, owners: dict[int, Any]) -> Any:
-    """A value whose formulas follow copies of their owners, which `owners` holds by the originals' ids."""
-    if isinstance(value, dict):
-        return {key: moved(item, owners) for key, item in value.items()}
-    if isinstance(value, Table) and value.source:
-        value = copy.copy(value)
-        value.source = moved(value.source, owners)
-    elif isinstance(value, Formula):
-        original, value = value, object.__new__(Formula)
-        sources = [(owners.get(id(owner), owner), name) for owner, name in original.sources]
-        vars(value).update(vars(original), sources=sources)
-    return value
+class Copies:
+    """Components and their copies, so that formulas can follow their owners."""
+
+    def __init__(self) -> None:
+        self.made: list[Any] = []
+        self._by_id: dict[int, tuple[Any, Any]] = {}
+        self._twice: set[int] = set()
+
+    def note(self, original: Any, copy: Any) -> None:
+        if id(original) in self._by_id:
+            self._twice.add(id(original))
+        self._by_id[id(original)] = original, copy
+        self.made.append(copy)
+
+    def moved(self, value: Any) -> Any:
+        """A value whose formulas follow the copies."""
+        if isinstance(value, dict):
+            return {key: self.moved(item) for key, item in value.items()}
+        if isinstance(value, Table) and value.source:
+            value = copy.copy(value)
+            value.source = self.moved(value.source)
+        elif isinstance(value, Formula):
+            original, value = value, object.__new__(Formula)
+            vars(value).update(vars(original), sources=[self._source(*s) for s in original.sources])
+        return value
+
+    def _source(self, owner: Any, name: str) -> tuple[Any, str]:
+        if id(owner) in self._twice:
+            raise ModelError(
+                f"An expression uses {name!r} of a {type(owner).__name__} (made at {owner._origin.place}) "
+                "that is in the system twice. Give one of the places part.copy()."
+            )
+        return self._by_id.get(id(owner), (owner, owner))[1], name

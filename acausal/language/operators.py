@@ -22,6 +22,12 @@ def scalar(value: Any, what: str) -> SX:
     return expression if expression.nnz() else SX(0)
 
 
+def checked_name(name: Any) -> str:
+    if not (isinstance(name, str) and all(name.split("."))) or name.startswith("der("):
+        raise ModelError(f"{name!r} cannot be a name in results. Use text such as 'stop' or 'info.power'.")
+    return name
+
+
 def der(expression: Expression) -> Expression:
     """The time derivative of any expression. It nests: `der(der(x))` is an acceleration."""
     derivative = recorder("der").derivative
@@ -45,12 +51,16 @@ def friction(speed: Expression, sliding: Any, static: Any = None, *, name: str =
     def pair(limit: Any) -> tuple[SX, SX]:
         if not isinstance(limit, tuple | list):
             return (scalar(limit, "A friction limit"),) * 2
+        if len(limit) != 2:
+            raise ModelError(f"A friction limit is one value or a pair (forward, backward), not {limit!r}.")
         forward, backward = (scalar(side, "A friction limit") for side in limit)
         return forward, backward
 
     limits = pair(sliding)
     holding = limits if static is None else pair(static)
-    return recorder("friction").friction(scalar(speed, "The speed of friction()"), limits, holding, name)
+    return recorder("friction").friction(
+        scalar(speed, "The speed of friction()"), limits, holding, checked_name(name)
+    )
 
 
 def no_event(expression: Expression) -> Expression:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from pathlib import Path
 from types import FrameType
 from typing import NamedTuple
@@ -41,9 +42,21 @@ def caller() -> Origin:
     return Origin("", frame.f_code.co_filename, frame.f_lineno)
 
 
+def _is_method_of(frame: FrameType, instance: object) -> bool:
+    code = frame.f_code
+    return frame.f_locals.get(code.co_varnames[0] if code.co_argcount else "self") is instance
+
+
 def called_by(instance: object) -> bool:
     """Whether that line is in a method of `instance`."""
-    return _outside().f_locals.get("self") is instance
+    frame = _outside()
+    return _is_method_of(frame, instance) or frame.f_locals.get("self") is instance
+
+
+def inside(instance: object, method: str) -> bool:
+    """Whether a method of `instance` is running, at any depth."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return any(frame.f_code.co_name == method and _is_method_of(frame, instance) for frame in frames)
 
 
 def join(path: str, name: str) -> str:

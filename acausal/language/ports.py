@@ -4,6 +4,7 @@ import functools
 from typing import TYPE_CHECKING, Any, Self
 
 from acausal.errors import ModelError
+from acausal.language.class_body import check_names, members
 from acausal.language.declarations import Declaration, Variable
 from acausal.language.expressions import Expression, add, multiply
 
@@ -37,6 +38,11 @@ class Port(Declaration):
 
     owner: "Component"
 
+    def __init_subclass__(cls) -> None:
+        check_names(cls, {*dir(Port), "name", "owner"})
+        for name in members(cls, Declaration).keys() - cls.variables():
+            raise ModelError(f"{cls.__name__}.{name} must be a Potential or a Flow.")
+
     def __init__(self, description: str = "") -> None:
         self.description = description
         if not self.potentials() or len(self.potentials()) != len(self.flows()):
@@ -45,8 +51,7 @@ class Port(Declaration):
     @classmethod
     @functools.cache
     def variables(cls) -> dict[str, Variable]:
-        members = {name: v for base in reversed(cls.__mro__) for name, v in vars(base).items()}
-        return {name: v for name, v in members.items() if isinstance(v, _PortVariable)}
+        return members(cls, _PortVariable)
 
     @classmethod
     @functools.cache
@@ -61,7 +66,7 @@ class Port(Declaration):
     @property
     def connected(self) -> bool:
         """In `equations`: whether the port is joined to anything from outside its component."""
-        return self.name in self.owner._joined
+        return self.name in (self.owner._joined or ())
 
     def power(self) -> Expression:
         """Power into the component: each potential times its flow. A thermal port overrides this."""
@@ -76,6 +81,13 @@ class Port(Declaration):
             port = component._ports[self.name] = object.__new__(type(self))
             vars(port).update(vars(self), owner=component)
         return port
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "owner" in vars(self) and name not in self.variables():
+            raise ModelError(
+                f"{self.name} is a port, and has no {name!r} to set. Use the part's start={{...}}."
+            )
+        super().__setattr__(name, value)
 
     def accept(self, value: Any, what: str) -> Any:
         raise ModelError(f"{what} is a port. Join it with connect().")

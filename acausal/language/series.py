@@ -17,6 +17,10 @@ class Series(Table):
     """
 
     def __init__(self, times: Any, values: Any, hold: bool = False) -> None:
+        if isinstance(hold, str):
+            raise DataError(f"hold is True or False, not {hold!r}.")
+        if hasattr(times, "magnitude"):
+            times = magnitudes(times, "s", "The series' times")
         self.quantity = values if hasattr(values, "magnitude") else None
         self.times = checked_axis(times, "series' times", repeats=True)
         self.values = checked_numbers(values, "series' values")
@@ -24,12 +28,6 @@ class Series(Table):
             raise DataError(f"The series has {len(self.times)} times but {self.values.size} values.")
         self.axes, self.hold = (self.times,), bool(hold)
         self.method, self.outside = "hold" if hold else "linear", "hold"
-
-    def in_unit(self, unit: str, what: str) -> "Series":
-        """This series for an input declared in `unit`. Plain numbers are taken to be in it."""
-        if self.quantity is None:
-            return self
-        return Series(self.times, magnitudes(self.quantity, unit, what), self.hold)
 
     def segments(self, times: np.ndarray, origin: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """The value and the slope just after each of `times`, which count from `origin`."""

@@ -43,8 +43,8 @@ class Recorder(Protocol):
     def no_event(self, expression: SX) -> SX: ...
 
 
-assembling: ContextVar[bool] = ContextVar("assembling", default=False)
-"""True in `build` and `equations` during assembly, where every declared name reads as a symbol."""
+assembling: ContextVar[int] = ContextVar("assembling", default=0)
+"""The number of the assembly whose `build` or `equations` is running, or 0. There names read as symbols."""
 
 recording: ContextVar[Recorder | None] = ContextVar("recording", default=None)
 

@@ -1,20 +1,24 @@
 """Components made of components."""
 
+import inspect
 import re
 import time as clock
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
-from acausal.errors import ModelError, near_matches
+from acausal.errors import ModelError, listing, near_matches
+from acausal.language.class_body import check_names
 from acausal.language.component import Component
 from acausal.language.declarations import Declaration, Option
-from acausal.language.formula import moved
-from acausal.language.origin import Origin, called_by, caller, join
+from acausal.language.formula import Copies
+from acausal.language.origin import Origin, called_by, caller, inside, join
+from acausal.language.part_list import PartList
 from acausal.language.ports import Port
 from acausal.language.symbols import reference_of
-from acausal.language.tracing import symbolic
+from acausal.language.tracing import explained, symbolic
 
 MAX_DEPTH = 100
+_NAME = re.compile(r"[^.()_][^.()]*")
 _Part = TypeVar("_Part", bound=Component)
 
 
@@ -26,22 +30,37 @@ class Connection(NamedTuple):
 class Part(Declaration):
     """A slot in a system that users can fill with their own part of the given kind.
 
-    `default` makes the part that fills it otherwise. A slot with no default may stay empty (None).
+    `default` makes the part that fills it otherwise, or is a part to copy.
+    A slot with no default may stay empty (None).
     """
 
     def __init__(
-        self, kind: Any = Component, default: Callable[[], Component] | None = None, *, description: str = ""
+        self,
+        kind: Any = Component,
+        default: Callable[[], Component] | Component | None = None,
+        *,
+        description: str = "",
     ) -> None:
-        self.kind, self.default, self.description = kind, default, description
+        if isinstance(kind, Component):
+            raise ModelError(f"Part() takes a class first: Part({type(kind).__name__}, default).")
+        self.kind, self.description = kind, description
+        self.default = default.copy if isinstance(default, Component) else default
 
     def __get__(self, system: "System | None", owner: type | None = None) -> Any:
-        return self if system is None else system._parts.get(self.name)
+        return self if system is None else self._holder(system)._parts.get(self.name)
 
     def __set__(self, system: Any, part: Any) -> None:
         if part is None:
-            system._edit("_remove", self.name)
+            self._holder(system)._edit("_remove", self.name)
         else:
-            system.add(self.name, part)
+            self._holder(system).add(self.name, part)
+
+    def _holder(self, system: Component) -> "System":
+        if not isinstance(system, System):
+            raise ModelError(
+                f"{type(system).__name__} cannot hold the part {self.name!r}. Derive it from System."
+            )
+        return system
 
 
 class System(Component):
@@ -61,6 +80,12 @@ class System(Component):
         _paths: dict[int, str]
         _preview: "System | None"
 
+    def __init_subclass__(cls) -> None:
+        check_names(cls, {*dir(System), *vars(System()), "_kept"})
+        super().__init_subclass__()
+        if inspect.isgeneratorfunction(cls.build):
+            raise ModelError(f"{cls.__name__}.build() cannot yield. Equations belong in equations().")
+
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
         vars(self).update(_parts={}, _lists={}, _connections={}, _edits=[], _paths={}, _preview=None)
@@ -74,15 +99,15 @@ class System(Component):
 
     def add(self, name: str, part: _Part) -> _Part:
         """Add a part under a computed name, or replace the part of that name."""
+        if not isinstance(name, str) or not _NAME.fullmatch(name):
+            raise ModelError(f"{name!r} cannot name a part: use text with no dots, parentheses or leading _.")
         slot = self.declarations.get(name)
         kind = slot.kind if isinstance(slot, Part) else Component
         if not isinstance(part, kind):
             hint = " Call the class to make a part." if isinstance(part, type) else ""
             raise ModelError(f"{name!r} takes a {getattr(kind, '__name__', kind)}, not {part!r}.{hint}")
-        if not isinstance(name, str) or not re.fullmatch(r"[^.()_][^.()]*", name):
-            raise ModelError(f"{name!r} cannot name a part: use text with no dots, parentheses or leading _.")
-        if hasattr(type(self), name) and not isinstance(slot, Part):
-            raise ModelError(f"{name!r} cannot name a part: {type(self).__name__} uses that name already.")
+        if not isinstance(slot, Part):
+            self._check_free(name)
         if part._built_by:
             raise ModelError(f"The part for {name!r} belongs to another system. Add part.copy() instead.")
         other = self._known_path(part)
@@ -111,32 +136,61 @@ class System(Component):
         return {**(preview._parts if preview else {}), **self._parts}
 
     def __setattr__(self, name: str, value: Any) -> None:
-        many = isinstance(value, list | tuple) and all(isinstance(part, Component) for part in value)
         if name.startswith("_") or name in self.declarations:
             super().__setattr__(name, value)
         elif isinstance(value, Component) or isinstance(value, type) and issubclass(value, Component):
+            if name in self._lists and not self._building:
+                self._edit("_remove", name)
             self.add(name, value)  # type: ignore[type-var]
-        elif many and (value or not called_by(self)):
-            if self._building and name in self._kept:
-                return
-            self._edit("_remove", name)
-            for i, part in enumerate(value):
-                self.add(f"{name}[{i}]", part)
-            self._edit("_list", name, len(value))
+        elif isinstance(value, PartList) and value.is_at(self, name):
+            return  # `+=` has done its work already
+        elif _is_parts(value) and (value or self._is_kept(name) or not called_by(self)):
+            self._assign_list(name, list(value))
         else:
             super().__setattr__(name, value)
+
+    def _assign_list(self, name: str, parts: list[Component]) -> None:
+        self._check_free(name)
+        vars(self).pop(name, None)
+        if self._is_kept(name):
+            for i, part in enumerate(parts):
+                self._stand_down(f"{name}[{i}]", part)
+            return
+        self._edit("_remove", name)
+        for i, part in enumerate(parts):
+            self.add(f"{name}[{i}]", part)
+        self._edit("_list", name, len(parts))
+
+    def _adopt_lists(self) -> None:
+        """An empty list in the class's own code is plain data, until it turns out to be filled with parts."""
+        for name, value in list(vars(self).items()):
+            filled = name[0] != "_" and isinstance(value, list) and value and _is_parts(value)
+            if filled and not any(part._placed for part in value):
+                self._assign_list(name, value)
+
+    def _check_free(self, name: str) -> None:
+        if hasattr(type(self), name):
+            raise ModelError(f"{name!r} cannot name a part: {type(self).__name__} uses that name already.")
+
+    def _unknown(self, name: str) -> ModelError:
+        return ModelError(
+            f"{super()._unknown(name)} To add parts, assign a part or a flat list of them as an attribute."
+        )
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         if name in self._parts:
             return self._parts[name]
-        preview = None if name in self._lists else self._built()
-        lists = (preview or self)._lists
-        if name in lists:
-            return _Parts(self, name, lists[name])
-        if preview and name in preview._parts:
-            return preview._parts[name]
+        if hasattr(type(self), name):
+            return object.__getattribute__(self, name)  # A property failed, so let it say why.
+        if name in self._lists:
+            return PartList(self, name)
+        if preview := self._built():
+            if name in preview._lists:
+                return PartList(self, name)
+            if name in preview._parts:
+                return preview._parts[name]
         known = [*self.parts, *self.declarations]
         raise AttributeError(f"{type(self).__name__} has no part {name!r}.{near_matches(name, known)}")
 
@@ -159,6 +213,8 @@ class System(Component):
     def _edit(self, method: str, *arguments: Any) -> None:
         name = arguments[0]
         if self._has_build():
+            if inside(self, "build"):  # Its parts would hold numbers, and no longer follow the parameters.
+                raise ModelError("Do not call build(). It runs by itself whenever the parts are needed.")
             self._preview = None
             if method in ("_place", "_list", "_remove"):  # a part's earlier edits go with it
                 removal = ("", "_remove", (name,))
@@ -176,10 +232,28 @@ class System(Component):
         super()._edit(method, *arguments)
 
     def _place(self, name: str, part: Component) -> None:
-        if self._building and name in self._kept:
-            return  # the user's own part stands in for the one that `build` makes
+        if self._is_kept(name):
+            self._stand_down(name, part)
+            return
         self._parts[name] = part
-        self._paths.update({id(inner): join(name, path) for path, inner in walk(part)})
+        for path, inner in walk(part, name):
+            self._paths[id(inner)] = path
+            if part._placed:
+                inner._shared = True
+        part._placed = True
+
+    def _is_kept(self, name: str) -> bool:
+        """Whether the user's own part stands in for the one that `build` is making."""
+        return self._building and name in self._kept
+
+    def _stand_down(self, name: str, part: Component) -> None:
+        """Whatever `build` goes on to do with a part that is not used, it does to the user's."""
+        for path, inner in walk(part, name):
+            if inner._assembly == self._assembly:
+                inner._built_by = self, path
+
+    def _length(self, name: str) -> int:
+        return (self if name in self._lists else self._built() or self)._lists.get(name, 0)
 
     def _list(self, name: str, length: int) -> None:
         self._lists[name] = length
@@ -212,13 +286,30 @@ class System(Component):
         if self._has_build():
             self._kept, self._building = {*self._parts, *self._lists} - {*self.declarations}, True
             self.build()
+            self._adopt_lists()
             self._building = False
+            self._take_ownership()
             edits, self._edits = self._edits, []
             for path, method, arguments in edits:
                 self._replay(path, method, arguments)
         for part in list(self._parts.values()):
             if isinstance(part, System):
                 part._expand(depth + 1)
+
+    def _take_ownership(self) -> None:
+        """Put copies in place of parts that `build` took from elsewhere, or put in two places."""
+        copies, seen = Copies(), set()
+        for _, system in walk(self):
+            for name, part in system._parts.items() if isinstance(system, System) else ():
+                if id(part) in seen:
+                    for _, inner in walk(part):
+                        copies.note(inner, inner)
+                if id(part) in seen or part._assembly != self._assembly:
+                    system._parts[name] = part._clone(copies)  # type: ignore[attr-defined]
+                else:
+                    seen.add(id(part))
+        for _, part in walk(self) if copies.made else ():
+            part._move_formulas(copies)
 
     def _replay(self, path: str, method: str, arguments: tuple) -> None:
         name, _, rest = path.partition(".")
@@ -244,19 +335,20 @@ class System(Component):
             self._preview = preview
         return self._preview
 
-    def _clone(self, copies: dict[int, Any]) -> Self:
+    def _clone(self, copies: Copies) -> Self:
         def cloned(value: Any) -> Any:
             return value._clone(copies) if isinstance(value, Component) else value
 
+        self._adopt_lists()
         clone = super()._clone(copies)
         vars(clone).pop("_building", None)
         clone._parts = {name: cloned(part) for name, part in self._parts.items()}
         clone._edits = [(path, method, tuple(map(cloned, args))) for path, method, args in self._edits]
         return clone
 
-    def _move_formulas(self, copies: dict[int, Any]) -> None:
+    def _move_formulas(self, copies: Copies) -> None:
         super()._move_formulas(copies)
-        self._edits = [(p, m, tuple(moved(a, copies) for a in args)) for p, m, args in self._edits]
+        self._edits = [(p, m, tuple(map(copies.moved, args))) for p, m, args in self._edits]
 
     # Paths.
 
@@ -273,51 +365,36 @@ class System(Component):
         holder, prefix = self._home("")
         if owner is holder and (not prefix or name.startswith(prefix + ".")):
             return name.removeprefix(prefix).lstrip(".")
-        if self._known_path(owner) is None:
-            self._paths = {id(part): path for path, part in walk(self)}
-        if id(owner) not in self._paths:
-            raise ModelError(
-                f"{name!r} belongs to a {type(owner).__name__} (made at {owner._origin.place}) that is not "
-                "in this system. Add the part before connecting it."
-            )
-        return join(self._paths[id(owner)], name)
+        path = None if owner._shared else self._known_path(owner)
+        return join(self._search(owner, name) if path is None else path, name)
+
+    def _search(self, owner: Component, name: str) -> str:
+        """The one path of a part at the end of a connection."""
+        self._adopt_lists()
+        parts = list(walk(self))
+        self._paths = {id(part): path for path, part in parts}
+        paths = [path for path, part in parts if part is owner]
+        if len(paths) == 1:
+            return paths[0]
+        whose = f"{name!r} belongs to a {type(owner).__name__} (made at {owner._origin.place}) that is"
+        if paths:
+            raise ModelError(f"{whose} in this system as {listing(paths)}. Give one of them part.copy().")
+        raise ModelError(f"{whose} not in this system. Add the part before connecting it.")
 
 
-class _Parts(list):
-    """A list of parts that passes changes on to its system."""
-
-    def __init__(self, system: System, name: str, length: int) -> None:
-        super().__init__(getattr(system, f"{name}[{i}]") for i in range(length))
-        self.system, self.name = system, name
-
-    def __setitem__(self, index: Any, part: Any) -> None:
-        self.system.add(f"{self.name}[{range(len(self))[index]}]", part)
-        super().__setitem__(index, part)
-
-    def append(self, part: Component) -> None:
-        self.system.add(f"{self.name}[{len(self)}]", part)
-        super().append(part)
-        self.system._edit("_list", self.name, len(self))
-
-    def extend(self, parts: Iterable[Component]) -> None:
-        for part in list(parts):
-            self.append(part)
-
-    def _refuse(self, *_: Any, **__: Any) -> Any:
-        raise ModelError(
-            f"Connections to {self.name} go by position, so its parts cannot move or leave. "
-            f"Assign a new list: system.{self.name} = [...]."
-        )
-
-    insert = pop = remove = clear = reverse = sort = __delitem__ = _refuse
+def _is_parts(value: Any) -> bool:
+    return isinstance(value, list | tuple | PartList) and all(isinstance(part, Component) for part in value)
 
 
 def expanded(component: _Part) -> _Part:
     """A copy in which every `build` has run."""
-    copy = component.copy()
-    if isinstance(copy, System):
-        with symbolic():
-            copy._expand()
+    with symbolic():
+        copy = component.copy()
+        if isinstance(copy, System):
+            try:
+                copy._expand()
+            except Exception as error:
+                raise explained(error, f"{type(component).__name__}.build") from error
     return copy
 
 

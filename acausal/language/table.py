@@ -4,7 +4,8 @@ import copy
 import functools
 import hashlib
 from collections.abc import Sequence
-from typing import Any, Literal
+from numbers import Real
+from typing import Any, Literal, Self
 
 import casadi
 import numpy as np
@@ -14,7 +15,7 @@ from acausal.errors import DataError
 from acausal.language.expressions import Expression, as_function, column, entries
 from acausal.language.operators import scalar
 from acausal.language.symbols import recording
-from acausal.language.units import floats
+from acausal.language.units import floats, magnitudes
 
 MAX_TUNABLE = 400
 """Tables with more entries than this are constant data rather than parameters."""
@@ -30,14 +31,18 @@ def tables_in(expressions: SX) -> dict[str, "Table"]:
     return {call.name(): called_tables[call.name()] for call in calls if call.name() in called_tables}
 
 
-def checked_numbers(data: Any, what: str) -> np.ndarray:
-    """A read-only array of finite numbers, or an error that names the row."""
-    if hasattr(data, "magnitude"):
-        data = data.to_base_units().magnitude
+def _in_si(data: Any, what: str) -> np.ndarray:
+    if any(isinstance(item, SX) for item in (data if isinstance(data, list | tuple) else [data])):
+        raise DataError(f"The {what} must be numbers, not symbols. Scale its result instead: k * table(x).")
     try:
-        array = floats(data)
+        return floats(data.to_base_units().magnitude if hasattr(data, "magnitude") else data)
     except (TypeError, ValueError) as error:
         raise DataError(f"The {what} must be numbers in rows of equal length: {error}") from None
+
+
+def checked_numbers(data: Any, what: str) -> np.ndarray:
+    """A read-only array of finite numbers, or an error that names the row."""
+    array = _in_si(data, what)
     if array.ndim == 0 or array.size == 0:
         raise DataError(f"The {what} must be a list with at least one row.")
     bad = np.argwhere(~np.isfinite(array))
@@ -77,6 +82,7 @@ class Table:
     """
 
     name = ""
+    quantity: Any = None  # The values as given, if they came with a unit.
     symbols: SX | None = None
     source: Any = None  # The formula for the entries of a table that a system passes down to a part.
 
@@ -88,9 +94,10 @@ class Table:
         method: Literal["linear", "hold", "pchip"] = "linear",
         outside: Literal["hold", "extend", "error"] = "hold",
     ) -> None:
+        self.quantity = values if hasattr(values, "magnitude") else None
         self.values = checked_numbers(values, "table's values")
-        axes = [grid] if self.values.ndim == 1 else list(grid)
-        if len(axes) != self.values.ndim or len(axes) > 2:
+        axes = list(grid) if self.values.ndim > 1 and np.iterable(grid) else [grid]
+        if len(axes) != self.values.ndim or len(axes) > 2 or any(isinstance(a, Real) for a in axes):
             raise DataError("A table takes one grid and a list of values, or two grids and a matrix.")
         self.axes = tuple(checked_axis(axis, "table's grid") for axis in axes)
         shape = tuple(len(axis) for axis in self.axes)
@@ -114,6 +121,19 @@ class Table:
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("reference", "_function")}
 
+    def same_grid(self, other: "Table") -> bool:
+        """Whether only the values differ."""
+        rules = ((table.method, table.outside, len(table.axes)) for table in (self, other))
+        return len(set(rules)) == 1 and all(map(np.array_equal, self.axes, other.axes))
+
+    def in_unit(self, unit: str, what: str) -> Self:
+        """This table for a name declared in `unit`. Plain numbers are taken to be in it."""
+        if self.quantity is None or not unit:
+            return self
+        table = copy.copy(self)
+        table.values = checked_numbers(magnitudes(self.quantity, unit, what), f"values of {what}")
+        return table
+
     def bound(self, name: str, symbols: SX | None) -> "Table":
         """This table under a name, with symbols for its entries in row-major order."""
         table = copy.copy(self)
@@ -127,7 +147,7 @@ class Table:
             )
         active = recording.get()
         if self.symbols is None and not any(isinstance(argument, SX) for argument in arguments):
-            return self._numbers(np.broadcast_arrays(*(np.asarray(a, dtype=float) for a in arguments)))
+            return self._numbers([_in_si(argument, "table's arguments") for argument in arguments])
         points = [scalar(argument, "A table's argument") for argument in arguments]
         if active:
             return active.lookup(self, points)
@@ -144,6 +164,10 @@ class Table:
         return casadi.Function(name, points, [self.expression(points)], {"never_inline": True})
 
     def _numbers(self, points: Sequence[np.ndarray]) -> Any:
+        try:
+            points = np.broadcast_arrays(*points)
+        except ValueError:
+            raise DataError(f"The table's arguments differ in shape: {[x.shape for x in points]}.") from None
         for axis, x in zip(self.axes, points, strict=True):
             beyond = x[(x < axis[0]) | (x > axis[-1])]
             if self.outside == "error" and beyond.size:
@@ -151,6 +175,7 @@ class Table:
         if not points[0].size:
             return np.empty(points[0].shape)
         values = self._function(*(x.reshape(1, -1) for x in points)).full().reshape(points[0].shape)
+        values[np.isnan(points).any(axis=0)] = np.nan
         return values if values.ndim else float(values)
 
     def expression(self, points: Sequence[SX]) -> SX:
@@ -160,7 +185,7 @@ class Table:
     def piece(self, cells: Sequence[SX], points: Sequence[SX]) -> SX:
         """One cell's polynomial at the points, continued past the cell's ends."""
         if len(points) == 1:
-            start, *coefficients = pick(cells[0], self._polynomials())
+            start, *coefficients = pick(cells[0], self.polynomials())
             value = coefficients.pop()
             for coefficient in reversed(coefficients):
                 value = coefficient + (points[0] - start) * value
@@ -199,7 +224,7 @@ class Table:
     def _data(self) -> Any:
         return casadi.DM(self.values.ravel()) if self.symbols is None else self.symbols
 
-    def _polynomials(self) -> Any:
+    def polynomials(self) -> Any:
         """A row for each cell: its start, then its coefficients by rising power."""
         grid, y = self.axes[0], self._data()
         columns = [casadi.DM(np.r_[grid[0], grid]), casadi.vertcat(y[0], y)]

@@ -1,6 +1,9 @@
 """How symbols behave while a component's `build` or `equations` runs."""
 
 import contextlib
+import re
+import time as clock
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,9 +11,23 @@ from typing import Any
 import casadi
 from casadi import SX
 
-from acausal.errors import ModelError
+from acausal.errors import AcausalError, ModelError
+from acausal.language.origin import ENGINE, Origin
 from acausal.language.symbols import assembling
 
+_LIBRARIES = "casadi", "numpy", "pandas", "pint", "scipy"
+_ADVICE = {
+    "truth value of a CasADi": "Python's if, and, or, not, min and max cannot look inside a symbol. Use "
+    "casadi.if_else, casadi.logic_and, casadi.fmin or casadi.fmax, and declare a choice of structure as an "
+    "Option.",
+    "numpy function": "A NumPy function was called on a symbol. Use CasADi's, such as casadi.sin.",
+    r"for [&|~]: .*'SX'": "Conditions are joined by casadi.logic_and, casadi.logic_or and casadi.logic_not.",
+    r"for \^: .*'SX'": "A power is written with **, not ^.",
+    "to_int not defined|'SX' object cannot be interpreted as an int": "A symbol cannot count or index. "
+    "Declare a whole number that shapes the model as an Option.",
+    "matrices are not iterable|'SX' has no len": "A list parameter is a CasADi column here. Use "
+    "casadi.vertsplit for its entries, casadi.sum1 for their sum and .numel() for their number.",
+}
 _PLAIN = frozenset((SX, float, int))
 _ARITHMETIC = {
     "add": casadi.OP_ADD,
@@ -26,12 +43,27 @@ _SWAPPED = {**{f"r{name}": op for name, op in _ARITHMETIC.items()}, "gt": casadi
 @contextlib.contextmanager
 def symbolic() -> Iterator[None]:
     """Declared names read as symbols, and whatever takes a symbol for a number is an error."""
-    token = assembling.set(True)
+    token = assembling.set(assembling.get() or clock.time_ns())
     try:
         with direct_operators(), warnings.catch_warnings(action="error", category=FutureWarning):
             yield
     finally:
         assembling.reset(token)
+
+
+def explained(error: Exception, path: str) -> Exception:
+    """A fault in a user's `equations` or `build`, told by the user's own line."""
+    lines = [
+        Origin(path, frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not frame.f_code.co_filename.startswith(ENGINE)
+        and frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES
+    ]
+    place = lines[-1] if lines else path or "the top-level system"
+    if isinstance(error, AcausalError):
+        return type(error)(f"In {place}: {error}") if lines else type(error)(*error.args)
+    advice = next((text for key, text in _ADVICE.items() if re.search(key, str(error))), None)
+    return ModelError(f"In {place}: {advice or f'{type(error).__name__}: {error}'}")
 
 
 def _direct(name: str, operation: int, swapped: bool) -> Callable[..., Any]:
@@ -40,6 +72,8 @@ def _direct(name: str, operation: int, swapped: bool) -> Callable[..., Any]:
 
     def operator(a: SX, b: Any) -> Any:
         if type(b) not in _PLAIN:
+            if assembling.get() and hasattr(b, "magnitude"):  # CasADi would drop the unit
+                raise ModelError("Equations take plain numbers. Make a value with a unit a Parameter.")
             return usual(a, b)
         return binary(operation, b, a) if swapped else binary(operation, a, b)
 

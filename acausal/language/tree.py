@@ -5,8 +5,9 @@ These are functions because a component's own public names all belong to its aut
 
 from collections.abc import Collection, Mapping
 
+from acausal.errors import ModelError
 from acausal.language.component import Component
-from acausal.language.origin import Origin
+from acausal.language.origin import Origin, join
 from acausal.language.ports import Port
 from acausal.language.symbols import Reference
 from acausal.language.system import Connection, System, find
@@ -48,11 +49,31 @@ def located(owner: Component, name: str) -> tuple[Component, str]:
     return owner, name
 
 
+def unit_of(part: Component, name: str) -> str:
+    """The declared unit of one of a part's scalars."""
+    head, _, member = name.partition("[")[0].partition(".")
+    declaration = part.declarations.get(head)
+    return getattr(
+        declaration.variables()[member] if isinstance(declaration, Port) else declaration, "unit", ""
+    )
+
+
 def given_after(part: Component, name: str, connection: Connection) -> bool:
     """Whether an input was given a value later than a connection was made."""
     return part._values.get(name) is not None and part._set_at[name] > connection.moment
 
 
-def mark_connected(part: Component, names: Collection[str]) -> None:
-    """Decide what `connected` says for the ports of an `expanded` copy."""
+def check_symbols_untouched(part: Component, path: str) -> None:
+    """CasADi lets anyone set an attribute on a symbol, as in `part.speed.start = 3`, to no effect."""
+    for name, found in part._references.items():
+        for attribute in vars(found.symbol).keys() - {"this"}:
+            full = join(path, name)
+            raise ModelError(
+                f"{full}.{attribute} was set, which has no effect. Remove that line and make the part anew. "
+                f"To set how it starts, use start={{{name!r}: ...}}."
+            )
+
+
+def seal(part: Component, names: Collection[str]) -> None:
+    """Refuse further changes to a part of an `expanded` copy, and name its ports that are `connected`."""
     part._joined = names

@@ -1,6 +1,7 @@
 """Unit conversion at the edges. pint loads only when a value comes with a unit."""
 
 import functools
+import math
 import numbers
 import re
 from typing import Any
@@ -14,6 +15,7 @@ _NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s
 # Names, products and small powers only, so that no text can ask pint for arithmetic.
 _FACTOR = r"(?:[^\W\d]|[%°])[\w°]*"
 _UNIT = re.compile(rf"(?:(?>{_FACTOR})|1(?=\s*(?:/|$))|[\s*/·()]|(?:\^|\*\*)-?\d(?:\.\d+)?(?![\d^]|\*\*))*+")
+_COHERENT = re.compile(r"(?:\b(?:kg|m|s|A|K|rad|N|Pa|J|W|C|V|ohm|F|H)\b|[-\d\s*/^()])*")  # All of one scale.
 # As engineers write them. To pint, Nm is a yarn count and PS is petasiemens.
 _SHORTHAND = re.compile(
     r"\b(?:(?P<force>[kMm]?N)(?P<times>ms?|s)(?!\^|\*\*)|(?P<base>[kcdm]?m|s|ft|in)(?P<power>[2-4])|PS)\b"
@@ -43,6 +45,27 @@ def parse(unit: str) -> Any:
         return registry().Unit(_SHORTHAND.sub(_spelled, unit))
     except Exception:  # pint's parser raises many unrelated types
         raise ModelError(f"{unit!r} is not a known unit. Write units like 'km/h' or 'kg*m^2'.") from None
+
+
+@functools.cache
+def _scale(source: str, target: str) -> str:
+    """How a number changes between two units of one kind, as a phrase. Empty if it does not."""
+    if source == target or not (source and target) or _COHERENT.fullmatch(f"{source} {target}"):
+        return ""
+    try:
+        one, zero = (convert(number, source, target) for number in (1.0, 0.0))
+    except ModelError:  # Unknown or unrelated units are for `Model.check` to judge.
+        return ""
+    return "" if math.isclose(one, 1) and not zero else f"1 {source} is {one:.12g} {target}"
+
+
+def check_scale(source: str, source_unit: str, target: str, target_unit: str) -> None:
+    """Refuse to pass a number on as it is between units such as km/h and m/s."""
+    if difference := _scale(source_unit, target_unit):
+        raise ModelError(
+            f"{target} takes its number straight from {source}, but {difference}. Declare both in one unit, "
+            "or convert it in an expression."
+        )
 
 
 def convert(values: Any, source: str, target: str) -> Any:

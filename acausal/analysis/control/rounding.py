@@ -116,7 +116,7 @@ class Rounder:
         if len(points) > 1 or table.method == "pchip" or len(grid) < 2:
             return exact
         x, gaps, axis = points[0], np.diff(grid), table.axes[0]
-        rows = table._polynomials()
+        rows = table.polynomials()
         before, after = (np.searchsorted(axis, grid, way).tolist() for way in ("left", "right"))
         slopes = rows[:, 2] if rows.size2() > 2 else 0 * rows[:, 0]
         jumps = rows[after, 1] - rows[before, 1] - slopes[before] * (grid - rows[before, 0])
