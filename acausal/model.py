@@ -11,9 +11,9 @@ from typing import Any
 import casadi
 from casadi import SX
 
-from acausal.assembly.dae import build_dae
 from acausal.assembly.flatten import flatten
 from acausal.assembly.parameters import ParameterSet
+from acausal.assembly.passes import build_dae
 from acausal.assembly.plain import plain_dae
 from acausal.errors import ModelError
 from acausal.language.component import Component

@@ -1,4 +1,4 @@
-"""The assembled model: a semi-explicit DAE with discrete variables, and the passes that lead to it."""
+"""The assembled model: a semi-explicit DAE with discrete variables."""
 
 import dataclasses
 import functools
@@ -6,29 +6,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import casadi
-import numpy as np
 from casadi import SX
 
-from acausal.assembly.aliases import merge_aliases
-from acausal.assembly.diagnose import check_balance, origins
-from acausal.assembly.flat import Equation, Event, Flat, derivative_path
-from acausal.assembly.friction import SMOOTH_SPEED, Contact, solve_friction
-from acausal.assembly.index import Degenerate, State, reduce_index
+from acausal.assembly.flat import Equation, Event, Flat
+from acausal.assembly.friction import SMOOTH_SPEED, Contact
+from acausal.assembly.index import State
 from acausal.assembly.quantities import Quantities, Quantity, per_second
-from acausal.assembly.solve import Definition, Loop, inlined, solve
-from acausal.assembly.switches import Switch, Switched, hold_switches
-from acausal.errors import ModelError, listing, near_matches
+from acausal.assembly.solve import Definition, Loop
+from acausal.assembly.switches import Switch
+from acausal.errors import ModelError, near_matches
 from acausal.language.expressions import (
     column,
-    dependencies,
-    entries,
-    every_node,
-    operations,
     rate,
     replace,
-    symbols_in,
 )
-from acausal.language.tracing import direct_operators
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,163 +143,3 @@ class Dae:
 
     def __getstate__(self) -> dict:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-
-
-@direct_operators()
-def build_dae(
-    flat: Flat,
-    values: np.ndarray,
-    expressions: Mapping[str, SX] | None = None,
-    smooth: bool = False,
-    kinks: bool = False,
-) -> Dae:
-    """Run the passes for the parameters' `values`, with `expressions` of time for some inputs.
-
-    A `smooth` DAE has no friction modes and no switches; optimisers need that. With `kinks`, the
-    corners of continuous functions are switches too; second derivatives need that.
-    """
-    switched = hold_switches(flat, values.tolist(), expressions or {}, smooth, kinks)
-    parameters = flat.parameters
-    frozen: list[int] = []
-    while True:
-        try:
-            dae = _build(flat, switched, values, frozen, smooth)
-            if smooth or kinks or not _hides_jumps(dae):
-                return dae
-            return build_dae(flat, values, expressions, kinks=True)
-        except Degenerate as fault:
-            # A coefficient that zero parameters take away drops out of the structure.
-            found = {
-                k for row in dependencies(column(fault.vanished), parameters) for k in row if values[k] == 0
-            }
-            if not found:
-                zeros = (
-                    f" This is with {listing(flat.constants[k].path for k in frozen)} at zero."
-                    if frozen
-                    else ""
-                )
-                raise ModelError(
-                    "These equations repeat or contradict each other, so the load between their parts "
-                    f"is not determined: {origins(fault.equations)}. Remove one of the parallel parts, or "
-                    f"put a spring in series with it.{zeros}"
-                ) from None
-            frozen += sorted(found)
-            residuals = column(e.residual for e in switched.equations)
-            residuals = replace(residuals, parameters[sorted(found)], SX.zeros(len(found)))
-            equations = (
-                e._replace(residual=r) for e, r in zip(switched.equations, entries(residuals), strict=True)
-            )
-            switched = dataclasses.replace(switched, equations=tuple(equations))
-
-
-def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int], smooth: bool) -> Dae:
-    merged = merge_aliases(switched.unknowns, switched.equations)
-    check_balance(flat, switched, merged, [flat.constants[k].path for k in frozen])
-    reduced = reduce_index(flat, merged, values)
-    solved = solve(reduced, flat.parameters, values)
-    solved_symbols, solved_values = inlined(solved.definitions)
-    defined = column([solved_symbols, merged.removed])
-    known = column([solved_values, replace(merged.aliases, solved_symbols, solved_values)])
-
-    residuals = entries(replace(column(loop.residual for loop in solved.loops), defined, known))
-    loops = [loop._replace(residual=residual) for loop, residual in zip(solved.loops, residuals, strict=True)]
-    gain = SX.sym("gain")
-    states, width = column(s.symbol for s in reduced.states if flat.frictions), gain if smooth else None
-    friction = solve_friction(flat, values, lambda e: replace(e, defined, known), states, loops, gain, width)
-    if flat.frictions:
-        extra = list(friction.definitions)
-        for f in flat.frictions if smooth else ():
-            extra.append(Definition(f.mode, casadi.sign(replace(f.speed, defined, known)), f.path, f.origin))
-        forces, force_values = inlined(extra)
-        defined, known = (
-            column([defined, forces]),
-            column([replace(known, forces, force_values), force_values]),
-        )
-
-    # A derivative that only conditions, preferences or vanished terms take has no equation of its own.
-    orders = list(zip(reduced.variables, reduced.highest, strict=True))
-    unused = [(v, k) for v, highest in orders for k in range(highest + 1, len(v.chain))]
-    dae = Dae(
-        flat=flat,
-        states=tuple(reduced.states),
-        loops=(*loops, *friction.loops),
-        limits=tuple(friction.limits),
-        contacts=tuple(friction.contacts),
-        switches=switched.switches,
-        events=() if smooth else switched.events,
-        invariants=tuple(reduced.invariants),
-        peaks=switched.peaks,
-        bumps=switched.bumps,
-        replaced=switched.replaced,
-        integrated=tuple(
-            (derivative_path(v.path, k), v.chain[k], 0.0 if k else v.guess)
-            for v in reduced.variables
-            if v.integrated
-            for k in range(max(v.order, 1))
-        ),
-        continuous=tuple(
-            (derivative_path(v.path, k), v.chain[k])
-            for v, highest in orders
-            for k in range(min(v.order, highest))  # a parameter at zero can take a der() away
-        ),
-        definitions=(*solved.definitions, *friction.definitions),
-        defined=defined,
-        values=known,
-        gain=gain,
-        divisors=column([*reduced.divisors, *solved.divisors, *friction.divisors]),
-        frozen=tuple(frozen),
-        smooth=smooth,
-        kinks=switched.kinks,
-    )
-    for order in sorted({k for _, k in unused}):
-        chains = [variable.chain for variable, k in unused if k == order]
-        symbols = column(chain[order] for chain in chains)
-        rates = dae.rate(dae.resolve(column(chain[order - 1] for chain in chains)))
-        known = column([replace(dae.values, symbols, rates), rates])
-        dae = dataclasses.replace(dae, defined=column([dae.defined, symbols]), values=known)
-    _check_resets(dae)
-    _check_conditions(dae)
-    return dae
-
-
-def _hides_jumps(dae: Dae) -> bool:
-    """Whether something that cannot jump follows a comparison that is not held, such as a corner's slope."""
-    states = {state.symbol.element_hash() for state in dae.states}
-    others = column(symbol for _, symbol in dae.continuous if symbol.element_hash() not in states)
-    return bool(
-        others.numel() and operations(dae.resolve(others)) & {casadi.OP_LE, casadi.OP_LT, casadi.OP_SIGN}
-    )
-
-
-def _check_resets(dae: Dae) -> None:
-    settable = {
-        s.element_hash() for s in (*(s.symbol for s in dae.states), *(m.symbol for m in dae.flat.modes))
-    }
-    for event in dae.events:
-        for target, _ in event.resets:
-            resolved = dae.resolve(target)
-            plain = resolved.dep(0) if resolved.is_op(casadi.OP_NEG) else resolved
-            if plain.element_hash() not in settable:
-                follows = [
-                    s.path
-                    for s in dae.states
-                    if any(casadi.is_equal(s.symbol, o) for o in symbols_in(resolved))
-                ]
-                raise ModelError(
-                    f"{event.origin} resets {target}, which is not a state or a Mode"
-                    f"{f': it follows from {listing(follows)}' if follows else ''}. "
-                    "Reset a variable that has a der() and can move on its own."
-                )
-
-
-def _check_conditions(dae: Dae) -> None:
-    """A quantity that moves is equal to a value for no time at all, so such an event would be missed."""
-    for event in dae.events:
-        tests = [node for node in every_node(event.condition) if node.is_op(casadi.OP_EQ)]
-        if tests and not event.message:
-            gaps = dae.resolve(column(node.dep(0) - node.dep(1) for node in tests))
-            if not dae.along(gaps, column([dae.t, dae.x]), column([1, dae.ode])).is_zero():
-                raise ModelError(
-                    f"The condition of {event.origin} uses == on a quantity that changes continuously, so "
-                    "no step would find it true. Use >= or <=."
-                )

@@ -68,6 +68,16 @@ def check_balance(flat: Flat, switched: Switched, merged: Merged, frozen: Sequen
     raise ModelError("\n- ".join(["The model's equations do not match its unknowns.", *faults]))
 
 
+def undetermined(equations: Iterable[Equation], frozen: Sequence[str]) -> ModelError:
+    """The error for equations that are singular although their number is right."""
+    zeros = f" This is with {listing(frozen)} at zero." if frozen else ""
+    return ModelError(
+        "These equations repeat or contradict each other, so the load between their parts is not "
+        f"determined: {origins(equations)}. Remove one of the parallel parts, or put a spring in series "
+        f"with it.{zeros}"
+    )
+
+
 def _decomposed(unknowns: Sequence[Unknown], equations: Sequence[Equation]) -> Decomposition:
     residuals = column(e.residual for e in equations)
     return decompose(orders(unknowns, residuals), len(unknowns))

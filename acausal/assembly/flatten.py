@@ -1,11 +1,9 @@
 """The first pass: a tree of components becomes one flat model. The user's objects are never changed."""
 
-import math
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
-import casadi
 import numpy as np
 from casadi import SX
 
@@ -22,10 +20,11 @@ from acausal.assembly.flat import (
     Unknown,
 )
 from acausal.assembly.recorder import EquationRecorder
+from acausal.assembly.symbol_check import check_symbols
 from acausal.errors import ModelError, ModelWarning, listing
 from acausal.language.component import Component
 from acausal.language.declarations import Input, Mode, Parameter, Range, Variable, entry_names
-from acausal.language.expressions import column, entries, every_node, instructions, subtract, symbols_in
+from acausal.language.expressions import column, entries, subtract, symbols_in
 from acausal.language.formula import Formula
 from acausal.language.operators import scalar
 from acausal.language.origin import Origin, join
@@ -56,7 +55,7 @@ def flatten(system: Component) -> Flat:
     with symbolic():
         flattener = _Flattener(system)
         flat = flattener.flat()
-    _check_symbols(flat)
+    check_symbols(flat)
     if loose := flattener.loose():
         parts = listing(map(str, loose))
         warnings.warn(f"Joined to nothing: {parts}. Is a connect() missing?", ModelWarning, stacklevel=3)
@@ -292,36 +291,3 @@ def _prefixed(path: str, name: str) -> str:
     if name.startswith("der(") and name.endswith(")"):
         return f"der({_prefixed(path, name[4:-1])})"
     return join(path, name)
-
-
-def _check_symbols(flat: Flat) -> None:
-    """Refuse NaN constants, and symbols that belong to no part of the system."""
-    known = [flat.time, *(symbol for u in flat.unknowns for symbol in u.chain)]
-    known += [flat.parameters, *(m.symbol for m in flat.modes), *(f.force for f in flat.frictions)]
-    checked = [(e.residual, e.origin) for e in (*flat.equations, *flat.preferences) if e.kind != "connection"]
-    checked += [(argument, lookup.origin) for lookup in flat.lookups for argument in lookup.arguments]
-    checked += [(limit, f.origin) for f in flat.frictions for limit in (*f.sliding, *f.static)]
-    for part in flat.parts.values():
-        checked += [(e.residual, e.origin) for e in (*part.stored, *part.lost, *part.supplied)]
-    for event in (*flat.events, *flat.checks):
-        checked += [(e, event.origin) for e in (event.condition, *(s for pair in event.resets for s in pair))]
-    checked += [(s.expression, s.origin) for s in flat.signals if s.expression is not None]
-    function = casadi.Function(
-        "check", [column(known)], [column(e for e, _ in checked)], {"allow_free": True}
-    )
-    constants = [k for k, operation in enumerate(instructions(function)) if operation == casadi.OP_CONST]
-    if not function.has_free() and not any(math.isnan(function.instruction_constant(k)) for k in constants):
-        return
-    foreign = {symbol.element_hash() for symbol in function.free_sx()}
-    for expression, origin in checked:
-        for node in every_node(expression):
-            if node.element_hash() in foreign:
-                raise ModelError(
-                    f"{origin} uses the symbol '{node}', which is not declared in this system. "
-                    "Declare it on the component and reach it through self."
-                )
-            if node.is_constant() and math.isnan(float(node)):
-                raise ModelError(
-                    f"{origin} has a NaN in it. The math module's functions and float() turn a symbol "
-                    "into NaN: use CasADi's, such as casadi.sin."
-                )

@@ -10,10 +10,10 @@ import casadi
 import numpy as np
 from casadi import MX, SX
 
-from acausal.assembly.dae import build_dae
 from acausal.assembly.flat import Flat
 from acausal.assembly.numeric import evaluate
 from acausal.assembly.parameters import Choice
+from acausal.assembly.passes import build_dae
 from acausal.assembly.switches import hold_switches
 from acausal.errors import AcausalError, ModelError, listing, near_matches
 from acausal.language import symbols

@@ -7,6 +7,7 @@ import pytest
 
 from acausal import (
     Input,
+    Mode,
     ModelError,
     Parameter,
     Series,
@@ -18,6 +19,7 @@ from acausal import (
     friction,
     stop_when,
     time,
+    when,
 )
 from tests.acausal.parts import component
 
@@ -30,6 +32,16 @@ def model(equations, **more):
 def test_equality_with_something_that_moves(condition):
     with pytest.raises(ModelError, match="Use >= or <="):
         model(lambda self: [der(self.x) == 1, stop_when(condition(self))])
+
+
+def test_a_condition_that_is_a_distance():
+    with pytest.raises(ModelError, match="not a comparison"):
+        model(lambda self: [der(self.x) == 1, stop_when(self.x - 0.5)])
+
+
+def test_a_mode_that_is_reset_to_a_fraction():
+    with pytest.raises(ModelError, match="share to 0.5, which is not a whole number"):
+        model(lambda self: [der(self.x) == 1, when(self.x > 1, {self.share: 0.5})], share=Mode())
 
 
 def test_equality_with_something_that_steps():

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from acausal import ModelError, assemble
-from acausal.assembly.dae import build_dae
 from acausal.assembly.numeric import evaluate
+from acausal.assembly.passes import build_dae
 from acausal.language.expressions import column
 from acausal.language.units import parse
 from acausal.simulation import outputs

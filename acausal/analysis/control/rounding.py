@@ -12,8 +12,9 @@ import casadi
 import numpy as np
 from casadi import SX
 
-from acausal.assembly.dae import Dae, build_dae
+from acausal.assembly.dae import Dae
 from acausal.assembly.flat import Constant, Equation, Flat
+from acausal.assembly.passes import build_dae
 from acausal.language.declarations import Range
 from acausal.language.expressions import every_node, rewrite, symbols_in
 from acausal.language.table import Table, called_tables, pick

@@ -11,8 +11,8 @@ from acausal.analysis.fitting import uncertainty
 from acausal.analysis.fitting.plots import plot_runs
 from acausal.analysis.fitting.problem import Problem
 from acausal.analysis.fitting.search import Found, misfits
-from acausal.assembly.dae import build_dae
 from acausal.assembly.parameters import ParameterSet
+from acausal.assembly.passes import build_dae
 from acausal.errors import ModelError, listing, near_matches
 from acausal.model import Model
 from acausal.result import Result
