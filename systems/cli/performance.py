@@ -30,26 +30,14 @@ def run(options: argparse.Namespace) -> None:
         tests = Performance(chosen_car(options), surface=options.surface)
         time, car = tests.acceleration_time, tests.car
         sprint = time(100 * KMH)
+        grades = {v: 100 * tests.gradeability(v * KMH) for v in (20, 100)}
         rows = [
             ("time_0_50_kmh_s", "0 to 50 km/h", time(50 * KMH).value, ".2f", "s"),
             ("time_0_60_mph_s", "0 to 60 mph", time(60 * MPH).value, ".2f", "s"),
             ("time_0_100_kmh_s", "0 to 100 km/h", sprint.value, ".2f", "s"),
             ("time_80_120_kmh_s", "80 to 120 km/h", time(120 * KMH, 80 * KMH).value, ".2f", "s"),
             ("top_speed_kmh", "Top speed", tests.top_speed().value / KMH, ".1f", "km/h"),
-            (
-                "grade_20_kmh_percent",
-                "Steepest grade, 20 km/h",
-                100 * tests.gradeability(20 * KMH),
-                ".1f",
-                "%",
-            ),
-            (
-                "grade_100_kmh_percent",
-                "Steepest grade, 100 km/h",
-                100 * tests.gradeability(100 * KMH),
-                ".1f",
-                "%",
-            ),
+            *((f"grade_{v}_kmh_percent", f"Steepest grade, {v} km/h", grades[v], ".1f", "%") for v in grades),
             ("stopping_distance_m", "Stop from 100 km/h", tests.stopping_distance().value, ".1f", "m"),
         ]
         figures = {"vehicle": car.name, "level": car.level, "surface": options.surface}

@@ -129,6 +129,9 @@ class Performance:
 
     def top_speed(self, parameters: Mapping[str, Any] | None = None) -> Figure:
         """The highest speed in 400 s at full throttle."""
+        return self._flat_out(parameters) if parameters else self._top
+
+    def _flat_out(self, parameters: Mapping[str, Any] | None) -> Figure:
         result = self._run(0, {"traction": _FLAT_OUT}, parameters)
         speed = result["speed"]
         if speed[-1] < speed.max() - 1e-3 and speed.argmax():  # as when the battery runs down
@@ -149,7 +152,7 @@ class Performance:
 
     @functools.cached_property
     def _top(self) -> Figure:
-        return self.top_speed()
+        return self._flat_out(None)
 
     @functools.cached_property
     def traction_curves(self) -> list[TractionCurve]:
