@@ -70,6 +70,7 @@ def conclude(
     options: argparse.Namespace, figures: dict[str, Any], plot: Callable[[], Any], rank: Callable[[], Ranking]
 ) -> None:
     """Rank and plot as the options ask, and print what is left to print."""
+    sys.stdout.flush()  # The figures need not wait for these.
     drawings = {"plot": plot}
     if options.rank:
         ranking = rank()

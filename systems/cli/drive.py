@@ -64,9 +64,7 @@ def run(options: argparse.Namespace) -> None:
         driven = _driven(car, cycle)
         figures = {"vehicle": car.name, "level": car.level, **_figures(driven)}
         if not options.json:
-            _print_summary(figures)  # at once, as the energy audit takes a second run
-        figures["breakdown_kwh"] = {label: joules / KWH for label, joules in driven.breakdown.items()}
-        if not options.json:
+            _print_summary(figures)
             _print_details(figures)
         conclude(options, figures, driven.plot, driven.ranking)
 
@@ -77,11 +75,11 @@ def _driven(car: Car, cycle: Cycle) -> Drive:
         if sys.stderr.isatty():
             print("The first run of a new kind of car compiles it, which takes a while.", file=sys.stderr)
         try:
-            return drive(car, cycle, native=True)
+            return drive(car, cycle, native=True, audit=True)
         except SimulationError as error:
             if error.time is not None:
                 raise
-    return drive(car, cycle)
+    return drive(car, cycle, audit=True)
 
 
 def _figures(driven: Drive) -> dict[str, Any]:
@@ -105,6 +103,7 @@ def _figures(driven: Drive) -> dict[str, Any]:
         "misses": [{"start_s": m.start, "end_s": m.end, "error_kmh": m.error / KMH} for m in driven.misses],
         "j2951": ratings | {"rmsse_kmh": driven.ratings.rmsse / KMH},
         "notes": list(driven.cycle.notes),
+        "breakdown_kwh": {label: joules / KWH for label, joules in driven.breakdown.items()},
     }
 
 
@@ -118,7 +117,6 @@ def _print_summary(figures: dict[str, Any]) -> None:
     for key, label, form, unit in _ROWS:
         if key in figures:
             print_row(label, figures[key], form, unit)
-    sys.stdout.flush()
 
 
 def _print_details(figures: dict[str, Any]) -> None:

@@ -53,17 +53,24 @@ def drive(
     parameters: Mapping[str, Any] | None = None,
     tolerance: float = TOLERANCE,
     native: bool | None = None,
+    audit: bool = False,
 ) -> "Drive":
     """Drive a cycle, given as for `drive_cycle`. It warns if the car cannot follow.
 
     For many runs, pass `assemble(car.with_driver())` in place of the car, and change it through `parameters`.
+    With `audit`, the run also integrates each part's energy, so that `breakdown` needs no second run.
     """
     car, cycle = ElectricCar() if car is None else car, drive_cycle(cycle)
     model = assemble(car.with_driver()) if isinstance(car, Car) else car
     if not (isinstance(model, Model) and "driver.target" in model.inputs):
         raise ModelError(f"drive() takes a ready car or assemble(car.with_driver()), not {car!r}.")
     result = model.simulate(
-        _output_times(cycle), parameters=parameters, inputs=cycle.inputs, tolerance=tolerance, native=native
+        _output_times(cycle),
+        parameters=parameters,
+        inputs=cycle.inputs,
+        tolerance=tolerance,
+        native=native,
+        energy=audit,
     )
     found = Drive(cycle, result)
     if found.misses:

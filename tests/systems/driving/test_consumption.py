@@ -24,13 +24,13 @@ def assert_closes(run):
 @pytest.mark.parametrize("kind", [ElectricCar, CombustionCar])
 def test_the_levels_agree_on_the_wltc_and_their_audits_close(kind):
     cars = [kind(level=level) for level in ("rigid", "detailed")]
-    rigid, detailed = drive(cars[0], "wltc", native=False), drive(cars[1], "wltc", native=bool(compiler()))
+    rigid = drive(cars[0], "wltc", native=False)
+    detailed = drive(cars[1], "wltc", native=bool(compiler()), audit=True)
     assert detailed.energy == pytest.approx(rigid.energy, rel=0.03)
-    for car, run in zip(cars, (rigid, detailed), strict=True):
+    for run in rigid, detailed:
         assert run.max_speed_error < 2 / 3.6 and run.distance == pytest.approx(23266, rel=2e-3)
-        assert_closes(
-            run if kind is ElectricCar else drive(car, HOP, native=False)
-        )  # which spares two builds
+    assert_closes(detailed)
+    assert_closes(rigid if kind is ElectricCar else drive(cars[0], HOP, native=False))  # which is quicker
 
 
 def test_a_lossless_car_uses_the_road_load_energy(electric):
