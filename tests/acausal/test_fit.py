@@ -148,6 +148,25 @@ def test_the_plain_ode_and_the_simulator_agree(body):
         assert plain.intervals[name] == pytest.approx(stiff.intervals[name], rel=2e-3)
 
 
+@pytest.mark.parametrize(("rated", "guess"), [(1, 1), (1e5, 1e5), (1e9, 1e9), (1e9, 0)])
+def test_intervals_hold_in_any_unit_where_the_run_leaves_a_mode_at_rest(rated, guess):
+    class Piston(Component):
+        pressure = Parameter(guess)
+        x, v = Variable(), Variable()
+
+        def equations(self):
+            yield der(self.x) == self.v
+            yield der(self.v) == 25 * (1e-3 * (self.pressure - guess) / rated - self.x)
+
+    time = np.linspace(0, 10, 501)
+    slope, noise = 1e-3 / rated * (1 - np.cos(5 * time)), np.random.default_rng(0).normal(0, 1e-5, 501)
+    noise -= slope * (slope @ noise) / (slope @ slope)
+    found = fit(assemble(Piston()), Run(time, {"x": noise}), ["pressure"])
+    textbook = 1.965 * noise.std() / np.linalg.norm(slope)
+    assert textbook < found.margin({"pressure": 1}) < 1.2 * textbook
+    assert abs(found.values["pressure"] - guess) < 0.01 * textbook
+
+
 @pytest.mark.parametrize(("runs", "least"), [(8, 0.9), (1, 0.8)])
 def test_intervals_cover_the_truth_in_gusts(body, runs, least):
     campaigns = (gusty_runs(seed, runs) for seed in range(40))

@@ -3,6 +3,10 @@
 A fit repeats each run many times. Where friction keeps sliding and there are no other events, it needs
 none of the machinery for modes, and only the states that the measurements depend on. Whether friction
 did keep sliding is checked at every evaluation.
+
+The derivatives are states under error control, so the steps suit them even in a mode that the run leaves
+at rest. For that they must stand well above the absolute tolerance, whatever an unknown's unit: each
+unknown has a factor by which its derivatives are magnified.
 """
 
 from collections.abc import Sequence
@@ -12,7 +16,7 @@ import casadi
 import numpy as np
 from casadi import SX
 
-from acausal.assembly.numeric import evaluate
+from acausal.assembly.numeric import Caller, evaluate
 from acausal.language.expressions import column, dependencies, replace
 from acausal.simulation.case import Case
 from acausal.simulation.integrator import ABSOLUTE, START
@@ -21,11 +25,14 @@ from acausal.simulation.stepper import MAX_STEPS
 
 _MOST_OPERATIONS = 3000  # Beyond this, the simulator's native code wins.
 _LONGEST_STEP = 1 / 8  # of the run
+_FAINT = 0.01  # Magnified derivatives whose peak is below this share of the states' sizes need more.
+_MAGNIFYINGS = 5
 
 
 class _Functions(NamedTuple):
     """The state holds the states, then their derivatives by each unknown. `c` is what is constant in a run:
-    the given parameters, the start values and the start time. `u` is an interval's start and signals."""
+    the given parameters, the start values, the start time and the unknowns' factors.
+    `u` is an interval's start and signals."""
 
     begin: casadi.Function  # (c, u) -> state, friction modes
     ode: casadi.Function
@@ -60,7 +67,8 @@ def _functions(case: Case, paths: Sequence[str]) -> _Functions | None:
         return None
     count, signals = len(kept), len(dae.flat.signals)
     numbers, origin, elapsed = SX.sym("given", dae.p.numel()), SX.sym("origin"), SX.sym("elapsed")
-    u, constants = SX.sym("u", 1 + 2 * signals), column([numbers, start.numbers, origin])
+    u, factors = SX.sym("u", 1 + 2 * signals), SX.sym("factor", len(case.varied))
+    constants = column([numbers, start.numbers, origin, factors])
     unknowns = constants[case.positions()]
     p: Any = table.function(numbers, case.choice.follows)
     slopes = u[1 + signals :, 0]
@@ -73,9 +81,10 @@ def _functions(case: Case, paths: Sequence[str]) -> _Functions | None:
     )
     rates, outputs, speeds = (replace(e, old, new) for e in (dae.ode[kept] / scale, outputs, speeds))
 
+    moved, seeds = column([state[:, 0], unknowns]), casadi.vertcat(state[:, 1:], casadi.diag(factors))
+
     def with_derivatives(e: SX) -> SX:
-        by_unknowns = casadi.jacobian(e, state[:, 0]) @ state[:, 1:] + casadi.jacobian(e, unknowns)
-        return casadi.densify(casadi.vec(casadi.horzcat(e, by_unknowns)))
+        return casadi.densify(casadi.vec(casadi.horzcat(e, casadi.jacobian(e, moved) @ seeds)))
 
     first = replace(start.initial(origin, p, w, start.numbers)[kept] / scale, elapsed, SX(0))
     directions = casadi.sign(replace(speeds, column([elapsed, state[:, 0]]), column([0, first])))
@@ -143,22 +152,44 @@ class Unswitched:
         if key not in functions.latest:
             functions.latest.clear()
             functions.latest[key] = _on_grid(functions, grid, stepwise, case.tolerance)
-        self._integrate, self._read = functions.latest[key]
+        integrate, self._read = functions.latest[key]
+        self._begin, self._integrate = Caller(functions.begin), Caller(integrate)
+        self._states = np.empty((len(grid), functions.begin.nnz_out(0)))
+        self._modes, self._factors = np.empty(functions.begin.nnz_out(1)), np.ones(len(case.varied))
+
+    def _integrated(self, constants: np.ndarray) -> np.ndarray | None:
+        """The states as entry x time, with the factors raised until they are enough."""
+        first, rest, modes = self._states[0], self._states[1:], self._modes
+        for _ in range(_MAGNIFYINGS):
+            c = np.concatenate([constants, self._factors])
+            if not (
+                self._begin([c, self._u[0]], [first, modes]) and modes.all() and np.isfinite(first).all()
+            ):
+                return None
+            if not self._integrate([first, None, np.concatenate([c, modes]), self._held], [rest]):
+                return None
+            states = self._states.T.copy()
+            peaks = np.abs(states).reshape(self._shape[0], -1).max(axis=1)[1:]
+            if not (faint := (peaks > 0) & (peaks < _FAINT)).any():
+                return states
+            self._factors[faint] /= peaks[faint]
+        return None
 
     def __call__(self, constants: np.ndarray) -> np.ndarray | None:
-        first, modes = evaluate(self._functions.begin, constants, self._u[0])
-        if not (modes.all() and np.isfinite(first).all()):
+        if (states := self._integrated(constants)) is None:
             return None
-        c = np.concatenate([constants, modes])
-        states = np.concatenate([first, evaluate(self._integrate, first, None, c, self._held)[0]])
         if self._functions.matrix is None:
-            table = evaluate(self._read, self._grid, states, c, self._u)[0].reshape(len(self._grid), -1).T
+            c = np.concatenate([constants, self._factors, self._modes])
+            table = evaluate(self._read, self._grid, states.T, c, self._u)[0].reshape(len(self._grid), -1).T
         else:
-            table = self._functions.matrix @ states.reshape(len(self._grid), -1).T
+            table = self._functions.matrix @ states
         size = self._shape[0] * self._shape[1]
-        speeds = table[size:] * modes[:, None]
+        speeds = table[size:] * self._modes[:, None]
+        before, after = speeds[:, :-1], speeds[:, 1:]
         # Clear of zero by more than its change from one time to the next, a speed has not crossed between.
-        sliding = (np.minimum(speeds[:, 1:], speeds[:, :-1]) > np.abs(np.diff(speeds))).all()
+        sliding = (np.minimum(before, after) > np.abs(after - before)).all()
         if not (sliding and np.isfinite(table).all()):
             return None
-        return table[:size, self._rows].reshape(*self._shape, -1)
+        found = table[:size, self._rows].reshape(*self._shape, -1)
+        found[1:] /= self._factors[:, None, None]
+        return found
