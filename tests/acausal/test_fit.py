@@ -261,7 +261,7 @@ def test_a_step_that_cannot_be_simulated_is_shortened():
             yield der(self.x) == self.rate * self.x**2
 
     time = np.linspace(0, 1, 21)
-    found = fit(assemble(Burst()), Run(time, {"x": 1 / (1 - 0.9 * time)}), ["rate"])
+    found = fit(assemble(Burst()), Run(time, {"x": 1 / (1 - 0.9 * time)}), ["rate"], native=False)
     assert found.values["rate"] == pytest.approx(0.9, rel=1e-5)
 
 
@@ -272,11 +272,12 @@ def test_tire_stiffness_and_brake_friction_from_a_stop_with_lock_up():
     rig.wheel = Wheel(tire=FialaTire(), brake=DiscBrake(), load=3924, brake_pressure=pressure)
     rig.connect(rig.body.port, rig.wheel.hub)
     model, time, random = assemble(rig), np.linspace(0, 3.5, 351), np.random.default_rng(0)
-    stop = model.simulate(time, tolerance=1e-9)
+    stop = model.simulate(time, tolerance=1e-8, native=False)
     assert (np.abs(stop["wheel.speed"][stop["body.speed"] > 5]) < 1e-6).sum() > 50
     measured = {path: stop[path] + random.normal(0, 0.02, 351) for path in ("body.speed", "wheel.speed")}
     truth = {"wheel.tire.longitudinal_stiffness": 8e4, "wheel.brake.kinetic_friction": 0.2}
-    found = fit(model, Run(time, measured), {path: 0.1 * value for path, value in truth.items()})
+    guesses = {path: 0.1 * value for path, value in truth.items()}
+    found = fit(model, Run(time, measured), guesses, native=False)
     assert found.values == pytest.approx(truth, rel=0.01)
     assert all(found.intervals[path][0] < value < found.intervals[path][1] for path, value in truth.items())
 

@@ -61,6 +61,10 @@ def descend(problem: Problem, point: Point, weights: Weights, most: int) -> Desc
         error = (problem.tolerance * linear.size) ** 2
         if gain <= (0.05 * variance + error if rejected else 1e-3 * variance + 1e-3 * error):
             return Descent(point, linear, pressed, "")
+        # What is left may be well inside the scatter, and so short that its square is the solver's error.
+        short = (full**2 <= problem.tolerance * x**2).all() and not (rejected or pressed.any())
+        if short and gain <= 0.01 * variance:
+            return Descent(problem.shifted(point, full), linear.shifted(full), pressed, "")
         if damping > 1e7 or not left:
             break
         # Stay inside the bounds, at which a model may change its structure.

@@ -37,6 +37,10 @@ class Linear(NamedTuple):
     samples: int
     size: float
 
+    def shifted(self, step: np.ndarray) -> "Linear":
+        residual = self.residual + self.matrix @ step
+        return self._replace(residual=residual, cost=float(residual @ residual))
+
 
 class Problem:
     def __init__(
@@ -57,6 +61,16 @@ class Problem:
                 predicted.append(predictor(x))
             except (ModelError, SimulationError) as error:
                 raise type(error)(f"In {predictor.samples.name}: {error}") from None
+        return self._point(x, predicted)
+
+    def shifted(self, point: Point, step: np.ndarray) -> Point:
+        """The point after a very short step, by its derivatives."""
+        predicted = [table.copy() for table in point.predicted]
+        for table, predictor in zip(predicted, self.predictors, strict=True):
+            table[0] += np.einsum("k,kij->ij", step[predictor.columns], table[1:])
+        return self._point(point.x + step, predicted)
+
+    def _point(self, x: np.ndarray, predicted: list[np.ndarray]) -> Point:
         parts = zip(predicted, self._measured, self.samples, strict=True)
         return Point(x, predicted, [np.where(s.weights > 0, p[0] - m, 0) for p, m, s in parts])
 
