@@ -7,7 +7,8 @@ from typing import Any
 import casadi
 import numpy as np
 
-_MAX_KEPT_POINTS = 50_000
+_BLOCK = 200_000
+"""Numbers in and out of one call at many points. A mapped function takes time and memory for each."""
 
 
 class Caller:
@@ -52,11 +53,14 @@ def evaluate_rows(function: casadi.Function, *arguments: np.ndarray) -> list[np.
     """Evaluate at many points. A 2-D argument has a row for each point; a 1-D one serves them all."""
     count = next(len(argument) for argument in arguments if argument.ndim == 2)
     widths = [function.nnz_out(i) for i in range(function.n_out())]
-    if not count:
-        return [np.empty((0, width)) for width in widths]
-    shared = tuple(argument.ndim == 1 for argument in arguments)
-    mapped = (_mapped if count <= _MAX_KEPT_POINTS else _mapped.__wrapped__)(function, count, shared)
-    return [r.reshape(count, width) for r, width in zip(evaluate(mapped, *arguments), widths, strict=True)]
+    results, shared = [np.empty((count, width)) for width in widths], tuple(a.ndim == 1 for a in arguments)
+    block = max(_BLOCK // max(function.nnz_in() + function.nnz_out(), 1), 1)
+    for first in range(0, count, block):
+        rows = slice(first, first + block)
+        given, wanted = [a if a.ndim == 1 else a[rows] for a in arguments], [r[rows] for r in results]
+        if not call(_mapped(function, min(block, count - first), shared), given, wanted):
+            return [np.full_like(result, np.nan) for result in results]
+    return results
 
 
 @functools.lru_cache(maxsize=32)

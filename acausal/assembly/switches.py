@@ -25,9 +25,9 @@ from acausal.language.expressions import (
     dependencies,
     every_node,
     operands,
-    operations,
     rate,
     rewrite,
+    rows_with,
     subtract,
     symbols_in,
 )
@@ -39,7 +39,6 @@ _JUMPS = {casadi.OP_LT, casadi.OP_LE, casadi.OP_SIGN, casadi.OP_COPYSIGN, casadi
 KINKS = {casadi.OP_FABS, casadi.OP_FMIN, casadi.OP_FMAX}
 _PEAKS = {casadi.OP_TANH, casadi.OP_ERF, casadi.OP_ATAN, casadi.OP_SQ, casadi.OP_POW, casadi.OP_CONSTPOW}
 _PEAKS |= {casadi.OP_EXP, casadi.OP_EXPM1, casadi.OP_COSH, casadi.OP_SINH}
-_BULK = 16
 
 
 class Switch(NamedTuple):
@@ -317,16 +316,11 @@ class _Holder:
         return Equation(subtract(lookup.result, value), origin, "helper")
 
 
-def _special(equations: Sequence[Equation], start: int = 0) -> list[int]:
+def _special(equations: Sequence[Equation]) -> list[int]:
     """The positions of the equations that may need work here. Most are plain, and are passed over in bulk."""
-    written = [e.residual for e in equations if e.kind != "connection"]
+    written = [i for i, equation in enumerate(equations) if equation.kind != "connection"]
     wanted = {casadi.OP_CALL, casadi.OP_IF_ELSE_ZERO, *_JUMPS, *KINKS, *_PEAKS}
-    if not written or not operations(written[0] if len(written) == 1 else column(written)) & wanted:
-        return []
-    if len(equations) == 1:
-        return [start]
-    size = max(1, len(equations) // _BULK)
-    return [i for k in range(0, len(equations), size) for i in _special(equations[k : k + size], start + k)]
+    return [written[k] for k in rows_with(column(equations[i].residual for i in written), wanted)]
 
 
 def _factors(argument: SX) -> list[SX]:
