@@ -203,7 +203,9 @@ class Model:
 
     def __repr__(self) -> str:
         dae = self._simulator.dae
-        return f"<Model: {len(dae.flat.parts) - dae.flat.parts[''].is_system} parts, {len(dae.states)} states>"
+        return (
+            f"<Model: {len(dae.flat.parts) - dae.flat.parts[''].is_system} parts, {len(dae.states)} states>"
+        )
 
     def _repr_html_(self) -> str:
         from acausal.views.tables import model_html

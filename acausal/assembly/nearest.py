@@ -1,5 +1,6 @@
 """Least squares in levels: each level of equations uses only the freedom that those before it leave."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ _RANK = 1e-10
 Linearised = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
+@functools.lru_cache(maxsize=8)
 def nudges(count: int) -> np.ndarray:
     """A row to add to the first point for each attempt, as a constraint may have no gradient there."""
     drawn = np.random.default_rng(0).uniform(0.5, 1, (5, count))

@@ -1,6 +1,8 @@
 """Calls CasADi functions on NumPy memory, which avoids the slow conversions of `DM`."""
 
 import functools
+import itertools
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,13 +21,20 @@ class Caller:
         self._buffer, self._run = function.buffer()
 
     def __call__(self, arguments: Sequence[Any], results: Sequence[np.ndarray | None]) -> bool:
-        held = [None if a is None else np.ascontiguousarray(a, dtype=float) for a in arguments]
-        for i, argument in enumerate(held):
+        self.bind(arguments, results)
+        return self.repeat()
+
+    def bind(self, arguments: Sequence[Any], results: Sequence[np.ndarray | None]) -> None:
+        self._held = [None if a is None else np.ascontiguousarray(a, dtype=float) for a in arguments]
+        for i, argument in enumerate(self._held):
             if argument is not None and argument.size:
                 self._buffer.set_arg(i, argument.data)
         for i, result in enumerate(results):
             if result is not None and result.size:
                 self._buffer.set_res(i, result.data)
+
+    def repeat(self) -> bool:
+        """Evaluate on the memory that is bound, and tell whether that worked."""
         try:
             self._run()
         except RuntimeError as error:
@@ -42,11 +51,24 @@ def call(function: casadi.Function, arguments: Sequence[Any], results: Sequence[
 
 def evaluate(function: casadi.Function, *arguments: Any) -> list[np.ndarray]:
     """The nonzeros of each output, column by column. They are NaN if the function fails."""
-    results = [np.empty(function.nnz_out(i)) for i in range(function.n_out())]
-    if not call(function, arguments, results):
-        for result in results:
-            result.fill(np.nan)
-    return results
+    caller, inputs, outputs = _with_memory(function, threading.get_ident())
+    for memory, argument in itertools.zip_longest(inputs, arguments):
+        memory[:] = np.ravel(argument) if argument is not None and np.size(argument) else 0
+    return (
+        [output.copy() for output in outputs]
+        if caller.repeat()
+        else [np.full_like(output, np.nan) for output in outputs]
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def _with_memory(function: casadi.Function, thread: int) -> tuple[Caller, list[np.ndarray], list[np.ndarray]]:
+    """A caller that stays bound to arrays of its own, since binding takes longer than most calls."""
+    inputs = [np.zeros(function.nnz_in(i)) for i in range(function.n_in())]
+    outputs = [np.zeros(function.nnz_out(i)) for i in range(function.n_out())]
+    caller = Caller(function)
+    caller.bind(inputs, outputs)
+    return caller, inputs, outputs
 
 
 def evaluate_rows(function: casadi.Function, *arguments: np.ndarray) -> list[np.ndarray]:

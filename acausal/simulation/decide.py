@@ -184,13 +184,12 @@ class _Round:
             return SX(0), SX(0, 1), SX(0, 1), SX(0)
         newton, misfit = newton_step(self.hybrid), casadi.sumsqr(dae.alg)
         scale = casadi.fabs(dae.z) + column(loop.nominal for loop in dae.loops)
-        error = casadi.sum1(casadi.fabs(newton) / scale)
-        far = casadi.logic_not(error <= 1e-7)
         limits = {symbol.element_hash() for symbol in dae.limits}
-        asked = column(
-            -r if z.element_hash() in limits else 0
-            for z, r in zip(*map(entries, (dae.z, dae.alg)), strict=True)
-        )
+        is_limit = column(float(loop.symbol.element_hash() in limits) for loop in dae.loops)
+        asked = _where(is_limit, -dae.alg, 0)
+        # Limits that share a load in proportion to themselves have many solutions, so residuals count there.
+        error = casadi.sum1(casadi.fabs(_where(is_limit, asked, newton)) / scale)
+        far = casadi.logic_not(error <= 1e-7)
         misled = far * (casadi.dot(asked, newton) < 0)
         worse = (
             far

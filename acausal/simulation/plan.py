@@ -33,6 +33,12 @@ def output_times(times: Any) -> np.ndarray:
     return given
 
 
+def _distinct(*times: np.ndarray) -> np.ndarray:
+    """In order. The arrays are nearly sorted, which `np.unique` does not exploit."""
+    joined = np.sort(np.concatenate(times), kind="stable")
+    return np.concatenate([joined[:1], joined[1:][joined[1:] != joined[:-1]]])
+
+
 @dataclass(frozen=True)
 class Signals:
     """Each input's series, if it has one, with times that count from the run's start."""
@@ -100,20 +106,20 @@ class Plan:
         for series, level in zip(signals.series, sensitive, strict=True):
             if series is not None:
                 breaks.append(series.times)
-                times = np.unique(series.times)
+                times = _distinct(series.times)
                 slopes = series.segments(times)[1]
                 corners = slopes != np.r_[0, slopes[:-1]]
                 settles += [series.jumps(), times[corners & (slopes == 0)], times[corners]][:level]
         end = elapsed[-1]
         inner, settle = (np.concatenate(times) for times in (breaks, settles))
-        edges = np.unique(np.r_[elapsed, inner[(inner > 0) & (inner < end)]])
+        edges = _distinct(elapsed, inner[(inner > 0) & (inner < end)])
         lengths = np.diff(edges)
         pieces = np.ceil(lengths * (MIN_INTERVALS / (end or 1)) - 1e-6).astype(int)
         extra = [np.linspace(edges[k], edges[k + 1], pieces[k] + 1)[1:-1] for k in np.flatnonzero(pieces > 1)]
-        edges = np.unique(np.concatenate([edges, *extra])) if extra else edges
-        return cls.through(edges, np.unique(settle[(settle > 0) & (settle <= end)]), elapsed, signals)
+        edges = _distinct(edges, *extra) if extra else edges
+        return cls.through(edges, _distinct(settle[(settle > 0) & (settle <= end)]), elapsed, signals)
 
     @classmethod
     def finer(cls, start: float, end: float, pieces: int, signals: Signals, settle: bool) -> "Plan":
-        edges = np.unique(np.linspace(start, end, pieces + 1))
+        edges = _distinct(np.linspace(start, end, pieces + 1))
         return cls.through(edges, edges[: int(settle)], edges[-1:], signals)
