@@ -21,13 +21,13 @@ import casadi
 from acausal.errors import SimulationError
 from acausal.simulation import cache
 from acausal.simulation.simulator import building
-from acausal.simulation.source import tuned
+from acausal.simulation.source import tuned, with_known_sizes
 
 # Without contraction into fused multiply-adds, native and interpreted runs round alike.
 _FLAGS = [
     "-shared",
     "-fPIC",
-    "-O2",
+    "-O3",
     "-fvisibility=hidden",
     "-DGCC_HASCLASSVISIBILITY",
     "-ffp-contract=off",
@@ -85,7 +85,7 @@ class Build:
         try:
             with tempfile.TemporaryDirectory(prefix="acausal-", ignore_cleanup_errors=True) as folder:
                 source, library = Path(folder, "native.c"), Path(folder, f"{self._key}.so")
-                source.write_text(tuned(self._source))
+                source.write_text(with_known_sizes(tuned(self._source)))
                 options = ["-O1"] if len(self._source) > _LONG_SOURCE else []
                 if failure := compile_library([source], library, *options):
                     self.failure = failure

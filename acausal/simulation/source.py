@@ -28,6 +28,20 @@ def tuned(source: str) -> str:
     return _UNOPTIMISED + split_long_functions(source)
 
 
+def with_known_sizes(source: str) -> str:
+    """Write the integrator's sizes into its loops, which can then be unrolled, if it has only one set."""
+    found = {
+        name: re.findall(rf"^  \w+\.{name} = (\d+);", source, re.M)
+        for name in ("nx1", "nz1", "nq1", "n_stages", "nfwd")
+    }
+    if found["nfwd"] != ["0"] or any(len(values) != 1 for values in found.values()):
+        return source
+    sizes = {name: int(values[0]) for name, values in found.items()}
+    sizes |= {name[:2]: sizes[name] for name in ("nx1", "nz1", "nq1")}
+    sizes["ny"] = sizes["nx"] + sizes["nz"] + sizes["nq"]
+    return re.sub(rf"(?<![\w>])p->({'|'.join(sizes)})\b(?! = )", lambda match: str(sizes[match[1]]), source)
+
+
 _EXTREME = re.compile(
     r"^casadi_real casadi_f(max|min)\(casadi_real x, casadi_real y\) \{\n.*?^\}", re.M | re.S
 )
