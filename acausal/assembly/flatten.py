@@ -247,42 +247,27 @@ class _Flattener:
                     "Drop the value, or disconnect() the input."
                 )
             return
-        formula = expression = None
-        if isinstance(value, Formula):
-            formula = self._resolved(value, full, declaration.unit)
-            varying = {symbol.element_hash() for symbol in self._varying(formula)}
-            if varying - {time.element_hash()}:
-                self.recorder.equations.append(Equation(subtract(variable, formula), origin, "input"))
-                return
-            if varying:
-                formula, expression = None, formula
-        number, uses = SX.sym(full), None if expression is None else SX.sym("uses")
-        is_number = isinstance(value, float) or formula is not None
-        start = value if isinstance(value, float) else 0.0
+        formula = self._resolved(value, full, declaration.unit) if isinstance(value, Formula) else None
+        varying = self._varying(formula)
+        if formula is not None and any(symbol.element_hash() != time.element_hash() for symbol in varying):
+            self.recorder.equations.append(Equation(subtract(variable, formula), origin, "input"))
+            return
+        # The rest can be replaced in a run: a number, a formula of parameters, one of time, or a series.
+        follows, expression = (None, formula) if varying else (formula, None)
+        given = value if isinstance(value, float) else None
+        hidden = given is None and follows is None
+        allowed, number, uses = declaration.range, SX.sym(full), SX.sym("uses") if varying else None
         self.constants.append(
-            Constant(
-                full, number, start, formula, declaration.range, declaration.description, hidden=not is_number
-            )
+            Constant(full, number, given or 0.0, follows, allowed, declaration.description, hidden)
         )
         if uses is not None:
             self.constants.append(
                 Constant(f"{full} uses its expression", uses, 1.0, None, Range(), hidden=True)
             )
         series = value if isinstance(value, Series) else None
-        symbols = SX.sym(full), SX.sym(f"der({full})")
+        data = SX.sym(full), SX.sym(f"der({full})")
         self.signals.append(
-            Signal(
-                full,
-                origin,
-                declaration.range,
-                variable,
-                number,
-                *symbols,
-                uses,
-                expression,
-                series,
-                value is None,
-            )
+            Signal(full, origin, allowed, variable, number, *data, uses, expression, series, value is None)
         )
 
 

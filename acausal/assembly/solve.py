@@ -105,7 +105,8 @@ class _Sorter:
             (i,), (j,) = block
             entry = self.rows[i].get(j)
             if entry and entry.value != 0 and j not in self.inside.get((i, j), ()):
-                self._define(j, divide(right[i], entry.expression), i)
+                one = entry.kind == Kind.NUMBER and entry.value == 1
+                self._define(j, right[i] if one else divide(right[i], entry.expression), i)
                 if entry.kind == Kind.PARAMETRIC:
                     self.solved.divisors.append(entry.expression)
                 return
@@ -148,7 +149,36 @@ class _Sorter:
 
     def _tear(self, block: Block, matrix: list[Row], nonlinear: dict[int, set[int]]) -> None:
         """Make one of the block's unknowns an algebraic unknown, and sort the rest again."""
-        rows = dict(zip(block.rows, matrix, strict=True))
+        j, affected, implicit = self._choose_tear(dict(zip(block.rows, matrix, strict=True)), nonlinear)
+        symbol, unknown = self.unknowns[j]
+        parts = origins(self.equations[i] for i in block.rows)
+
+        def loop(z: SX, residual: SX, u: Unknown) -> Loop:
+            return Loop(z, residual, u.path, u.guess, u.nominal, parts)
+
+        z, torn = SX.sym(unknown.path), self.equations[affected[0]]
+        if not implicit:
+            # Open the loop where it is nonlinear. The rest stays one linear system, and the residual
+            # is in the unknown's own unit.
+            opened = {i: self.equations[i] for i in block.rows}
+            for i in affected:
+                opened[i] = opened[i].with_residual(replace(opened[i].residual, symbol, z))
+            begun = Solved(loops=[loop(z, subtract(z, symbol), unknown)])
+            if self._sort_again(list(opened.values()), block.columns, begun):
+                return
+        others = [self.equations[i] for i in block.rows if i != affected[0]]
+        begun = Solved([Definition(symbol, z, unknown.path, torn.origin)], [loop(z, torn.residual, unknown)])
+        if self._sort_again(others, [k for k in block.columns if k != j], begun):
+            return
+        for i, k in zip(block.rows, block.columns, strict=True):  # The block is regular only as a whole.
+            u = self.unknowns[k][1]
+            self.solved.loops.append(loop(SX.sym(u.path), self.equations[i].residual, u))
+            self._define(k, self.solved.loops[-1].symbol, i)
+
+    def _choose_tear(
+        self, rows: dict[int, Row], nonlinear: dict[int, set[int]]
+    ) -> tuple[int, list[int], bool]:
+        """The unknown to tear at, the rows that are nonlinear in it, and whether those have no safe pivot."""
         implicit = [i for i in nonlinear if not any(entry.safe for entry in rows[i].values())]
         counts = Counter(j for i in implicit or nonlinear for j in sorted(nonlinear[i]))
         risk = Counter(j for i in rows if i not in nonlinear for j, entry in rows[i].items() if entry.kind)
@@ -156,46 +186,18 @@ class _Sorter:
             counts,
             key=lambda j: (self.unknowns[j][1].guess != 0, counts[j], risk[j], self.unknowns[j][1].path),
         )
-        affected = [i for i in implicit or nonlinear if j in nonlinear[i]]
-        symbol, unknown = self.unknowns[j]
-        z = SX.sym(unknown.path)
-        parts = origins(self.equations[i] for i in block.rows)
+        return j, [i for i in implicit or nonlinear if j in nonlinear[i]], bool(implicit)
 
-        def attempt(equations: list[Equation], columns: list[int], residual: SX, known: bool) -> None:
-            inner = Solved(loops=[Loop(z, residual, unknown.path, unknown.guess, unknown.nominal, parts)])
-            if known:
-                inner.definitions.append(
-                    Definition(symbol, z, unknown.path, self.equations[affected[0]].origin)
-                )
-            _Sorter(equations, [self.unknowns[k] for k in columns], self.parameters, self.values, inner).run()
-            self.solved.definitions.extend(inner.definitions)
-            self.solved.loops.extend(inner.loops)
-            self.solved.divisors.extend(inner.divisors)
-
-        if not implicit:
-            # Open the loop where it is nonlinear. The rest stays one linear system, and the residual
-            # is in the unknown's own unit.
-            opened = [
-                e._replace(residual=replace(e.residual, symbol, z)) if i in affected else e
-                for i in block.rows
-                for e in [self.equations[i]]
-            ]
-            try:
-                return attempt(opened, block.columns, subtract(z, symbol), known=False)
-            except Degenerate:
-                pass
-        others = [self.equations[i] for i in block.rows if i != affected[0]]
+    def _sort_again(self, equations: list[Equation], columns: list[int], begun: Solved) -> bool:
+        """Solve what a tear leaves, and keep it after `begun`. False if it is singular."""
         try:
-            attempt(
-                others, [k for k in block.columns if k != j], self.equations[affected[0]].residual, known=True
-            )
-        except Degenerate:  # The block is regular only as a whole.
-            for i, k in zip(block.rows, block.columns, strict=True):
-                u = self.unknowns[k][1]
-                loop = Loop(SX.sym(u.path), self.equations[i].residual, u.path, u.guess, u.nominal, parts)
-                self.solved.loops.append(loop)
-                self._define(k, loop.symbol, i)
-        return None
+            _Sorter(equations, [self.unknowns[k] for k in columns], self.parameters, self.values, begun).run()
+        except Degenerate:
+            return False
+        self.solved.definitions.extend(begun.definitions)
+        self.solved.loops.extend(begun.loops)
+        self.solved.divisors.extend(begun.divisors)
+        return True
 
 
 def inlined(definitions: Sequence[Definition]) -> tuple[SX, SX]:

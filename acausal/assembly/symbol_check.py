@@ -8,7 +8,7 @@ from casadi import SX
 
 from acausal.assembly.flat import Flat
 from acausal.errors import ModelError
-from acausal.language.expressions import column, every_node, instructions
+from acausal.language.expressions import column, every_node
 from acausal.language.origin import Origin
 
 
@@ -16,11 +16,10 @@ def check_symbols(flat: Flat) -> None:
     known = [flat.time, flat.parameters, *(symbol for u in flat.unknowns for symbol in u.chain)]
     known += [*(m.symbol for m in flat.modes), *(f.force for f in flat.frictions)]
     checked = list(_written(flat))
-    function = casadi.Function(
-        "check", [column(known)], [column(e for e, _ in checked)], {"allow_free": True}
-    )
-    constants = [k for k, operation in enumerate(instructions(function)) if operation == casadi.OP_CONST]
-    if not function.has_free() and not any(math.isnan(function.instruction_constant(k)) for k in constants):
+    expressions = column(expression for expression, _ in checked)
+    function = casadi.Function("check", [column(known)], [expressions], {"allow_free": True})
+    # CasADi has one node for NaN, so it is there already if adding it makes no more nodes.
+    if not function.has_free() and casadi.n_nodes(column([expressions, math.nan])) > function.n_nodes():
         return
     foreign = {symbol.element_hash() for symbol in function.free_sx()}
     for expression, origin in checked:

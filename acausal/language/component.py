@@ -1,6 +1,5 @@
 """The base class of everything that has equations."""
 
-import time as clock
 from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -10,7 +9,7 @@ from acausal.errors import ModelError, near_matches
 from acausal.language.class_body import check_names, check_no_instances, members, signature, take_defaults
 from acausal.language.declarations import Declaration, Option, Setting
 from acausal.language.formula import Copies, Formula
-from acausal.language.origin import Origin, called_by, caller, join
+from acausal.language.origin import Origin, called_by, caller, join, moment
 from acausal.language.symbols import Reference, assembling
 
 if TYPE_CHECKING:
@@ -137,13 +136,13 @@ class Component:
         else:
             value = self.declarations[name].accept(value, what)
         # What `build` passes down to an input is only its default: a connection from outside replaces it.
-        self._edit("_store", name, value, 0 if assembling.get() else clock.time_ns())
+        self._edit("_store", name, value, 0 if assembling.get() else moment())
 
-    def _store(self, name: str, value: Any, moment: int) -> None:
+    def _store(self, name: str, value: Any, when: int) -> None:
         if name == "start":
             self._start = dict(value)
         else:
-            self._values[name], self._set_at[name] = value, moment
+            self._values[name], self._set_at[name] = value, when
 
     def _edit(self, method: str, *arguments: Any) -> None:
         """Make a change. A part that `build` makes is made anew at assembly, so its holder keeps a note."""
@@ -164,8 +163,11 @@ class Component:
     def _reference(self, name: str) -> Reference:
         reference = self._references.get(name)
         if reference is None:
-            owner, path = self._home(name)
-            reference = Reference(self, name) if owner is self else owner._reference(path)
+            if self._built_by:
+                holder, path = self._home(name)
+                reference = holder._reference(path)
+            else:
+                reference = Reference(self, name)
             self._references[name] = reference
         return reference
 

@@ -1,13 +1,15 @@
-"""Where in the user's source something was written."""
+"""Where and when in the user's code something was written."""
 
 import os
 import sys
+import time
 import traceback
 from pathlib import Path
 from types import FrameType
 from typing import NamedTuple
 
 ENGINE = f"{Path(__file__).parent.parent}{os.sep}"
+_latest = 0
 
 
 class Origin(NamedTuple):
@@ -57,6 +59,13 @@ def inside(instance: object, method: str) -> bool:
     """Whether a method of `instance` is running, at any depth."""
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
     return any(frame.f_code.co_name == method and _is_method_of(frame, instance) for frame in frames)
+
+
+def moment() -> int:
+    """A number above all earlier ones, even with a coarse clock. It also orders those from a pickle."""
+    global _latest
+    _latest = max(time.time_ns(), _latest + 1)
+    return _latest
 
 
 def join(path: str, name: str) -> str:

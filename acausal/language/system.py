@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import time as clock
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
@@ -11,7 +10,7 @@ from acausal.language.class_body import check_names
 from acausal.language.component import Component
 from acausal.language.declarations import Declaration, Option
 from acausal.language.formula import Copies
-from acausal.language.origin import Origin, called_by, caller, inside, join
+from acausal.language.origin import Origin, called_by, caller, inside, join, moment
 from acausal.language.part_list import PartList
 from acausal.language.ports import Port
 from acausal.language.symbols import reference_of
@@ -123,7 +122,7 @@ class System(Component):
             raise ModelError("connect() takes two or more ports, or an output and its inputs.")
         paths, origin = tuple(map(self._end_path, ends)), caller()
         check_kinds(paths, ends, origin)
-        self._edit("_join", paths, Connection(origin, clock.time_ns()))
+        self._edit("_join", paths, Connection(origin, moment()))
 
     def disconnect(self, *ends: Any) -> None:
         """Take ports or inputs out of every connection that this system makes."""

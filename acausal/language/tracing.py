@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import time as clock
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -12,7 +11,7 @@ import casadi
 from casadi import SX
 
 from acausal.errors import AcausalError, ModelError
-from acausal.language.origin import ENGINE, Origin
+from acausal.language.origin import ENGINE, Origin, moment
 from acausal.language.symbols import assembling
 
 _LIBRARIES = "casadi", "numpy", "pandas", "pint", "scipy"
@@ -43,9 +42,10 @@ _SWAPPED = {**{f"r{name}": op for name, op in _ARITHMETIC.items()}, "gt": casadi
 @contextlib.contextmanager
 def symbolic() -> Iterator[None]:
     """Declared names read as symbols, and whatever takes a symbol for a number is an error."""
-    token = assembling.set(assembling.get() or clock.time_ns())
+    token = assembling.set(assembling.get() or moment())
     try:
-        with direct_operators(), warnings.catch_warnings(action="error", category=FutureWarning):
+        with direct_operators(), warnings.catch_warnings():
+            warnings.filterwarnings("error", r"\s*casadi: a numpy function", FutureWarning)
             yield
     finally:
         assembling.reset(token)

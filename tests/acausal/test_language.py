@@ -78,6 +78,7 @@ def test_bad_use(make, message):
     [
         (lambda x: np.sin(x), "NumPy function"),
         (lambda x: math.sin(x), "math module"),
+        (lambda x: casadi.fmax(x, np.nan), "has a NaN"),
         (lambda x: max(x, 0), "casadi.fmax"),
         (lambda x: 1 if x > 0 else 0, "casadi.if_else"),
         (lambda x: x, "always true"),

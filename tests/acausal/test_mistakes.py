@@ -2,6 +2,7 @@
 
 import copy
 import math
+import warnings
 
 import numpy as np
 import pint
@@ -75,6 +76,15 @@ def test_in_equations(mistake, message):
 
     with pytest.raises(ModelError, match=rf"test_mistakes.py:\d+.*{message}"):
         assemble(component(equations, x=Variable(), k=Parameter(2.0)))
+
+
+def test_other_warnings_in_equations_stay_warnings():
+    def equations(self):
+        warnings.warn("a library will change", FutureWarning, stacklevel=1)
+        yield self.x == 1
+
+    with pytest.warns(FutureWarning, match="will change"):
+        assemble(component(equations, x=Variable()))
 
 
 def test_a_foreign_symbol_in_an_energy():
