@@ -9,6 +9,7 @@ from typing import Any
 import casadi
 import numpy as np
 
+from acausal.assembly.nearest import nudges
 from acausal.export import text
 from acausal.export.interface import Entry, Interface
 from acausal.export.kernels import MAX_STEPS, Kernels
@@ -35,13 +36,15 @@ def duration(interface: Interface) -> float:
 def c_sources(interface: Interface, name: str) -> dict[str, str]:
     """The text of each file by its name, the example `main.c` among them."""
     kernels = Kernels(interface, name)
+    search_sizes, search_tables = _start_search(interface)
     values = {
         "name": name,
         "NAME": name.upper(),
         **_sizes(interface, kernels),
         **_structures(interface),
         **_example(interface),
-        "tables": "\n".join(_tables(interface, kernels)),
+        **search_sizes,
+        "tables": "\n".join([*_tables(interface, kernels), *search_tables]),
         "kernels": "\n".join(f"Kernel {function.name()};" for function in kernels.functions.values()),
     }
     instance, kind = fill("instance.h", values), "function" if interface.is_function else "stepping"
@@ -52,7 +55,7 @@ def c_sources(interface: Interface, name: str) -> dict[str, str]:
     )
     return {
         f"{name}.h": fill("model.h", values),
-        f"{name}.c": fill("core.c", values) + fill(f"{kind}.c", values),
+        f"{name}.c": "".join(fill(f"{part}.c", values) for part in ("core", "levels", "start", kind)),
         f"{name}_equations.c": fill("equations.c", values) + kernels.source(),
         "main.c": fill(f"main_{kind}.c", values),
     }
@@ -80,7 +83,6 @@ def _sizes(interface: Interface, kernels: Kernels) -> dict[str, int]:
         "event_time": hybrid.event_time if hybrid.has_events else 0,
         "status": hybrid.status if hybrid.has_events else 0,
         "has_events": int(hybrid.has_events),
-        "start_needs_modes": int(interface.case.start_problem.with_modes),
         "arguments": kernels.work("arg"),
         "results": kernels.work("res"),
         "integers": kernels.work("iw"),
@@ -88,6 +90,34 @@ def _sizes(interface: Interface, kernels: Kernels) -> dict[str, int]:
         "max_steps": MAX_STEPS,
         "min_intervals": MIN_INTERVALS,
     }
+
+
+def _start_search(interface: Interface) -> tuple[dict[str, int], list[str]]:
+    """The sizes and the tables with which the C repeats the engine's search for a start."""
+    problem, loops = interface.case.start_problem, interface.dae.loops
+    free, tied = len(problem.free), len(loops) * problem.with_loops
+    shifts, ends = np.r_[np.zeros((1, free)), problem.shifts], np.cumsum([*map(len, problem.levels)])
+    sizes = {
+        "free": free,
+        "tied_loops": tied,
+        "levels": len(ends),
+        "shifts": len(shifts),
+        "nudges": len(nudges(0)),
+        "most_unknowns": max(free + tied, len(loops)),
+        "most_rows": max(ends[-1], len(loops)),
+        "start_needs_modes": int(problem.with_modes),
+    }
+    numbers = {
+        "start_shifts": shifts,
+        "start_nudges": nudges(free + tied),
+        "loop_nudges": nudges(len(loops)),
+        "loop_guesses": np.array([loop.guess for loop in loops]),
+    }
+    return sizes, [
+        table("long free_states[]", map(str, problem.free)),
+        table("long level_ends[]", map(str, ends)),
+        *(table(f"double {name}[]", map(text.number, values.flat)) for name, values in numbers.items()),
+    ]
 
 
 def _structures(interface: Interface) -> dict[str, str]:

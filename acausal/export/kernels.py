@@ -5,6 +5,7 @@ vector, which begins with the model's own.
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -87,33 +88,22 @@ class Kernels:
         self._add_expressions("peaks", [self.simulator.peaks(self.dae.p)])
 
     def _add_start(self) -> None:
-        """`guess` and `meet` take the settable start values. `unmet` is 1 unless y and z meet them."""
-        case, hybrid, problem = self.case, self.hybrid, self.case.start_problem
-        started, count = case.started(1.0), len(self.interface.starts)
-        placed = DM.triplet(
-            [e.place for e in self.interface.starts],
-            list(range(count)),
-            DM.ones(count),
-            len(case.start),
-            count,
-        )
-        signals = case.signals.at(np.zeros(1))[0]
-        implicit = problem.function(started, case.origin, case.choice.values, signals, case.start_numbers)
+        """`guess` and `start` take the settable start values. `start` and `loops` give residuals, level by
+        level, and their Jacobian, row by row."""
+        dae, problem, starts = self.dae, self.case.start_problem, self.interface.starts
+        count, places = len(starts), [entry.place for entry in starts]
+        placed = DM.triplet(places, list(range(count)), DM.ones(count), len(self.case.start), count)
 
-        def guess(t: MX, y: MX, z: MX, p: MX, w: MX, values: MX) -> list[Any]:
-            y = problem.initial(t, p, w, placed @ values)
-            if problem.free:
-                y[problem.free] = started.y[problem.free]
-            return [y, DM(np.nan_to_num(started.z))]
+        def add_linearised(kernel: str, residuals: SX, unknowns: SX) -> None:
+            results = [residuals, casadi.jacobian(residuals, unknowns).T]
+            sparse = casadi.Function(kernel, [*self.hybrid.point, problem.numbers], results)
+            self._add(kernel, count, lambda *point: sparse(*point[:5], placed @ point[5]))
 
-        self._add("guess", count, guess)
-        self._add("meet", count, lambda t, y, z, p, w, values: [implicit(t, p, w, placed @ values, y, z)])
+        self._add("guess", count, lambda t, y, z, p, w, values: [problem.initial(t, p, w, placed @ values)])
         self._add("classify", 0, lambda *point: [problem.classify(*point[:5])])
-        hard, unknowns = problem.residuals[problem.levels[0], 0], column([self.dae.x, self.dae.z])
-        sizes = casadi.fabs(casadi.jacobian(hard, unknowns)) @ (casadi.fabs(unknowns) + 1e-3)
-        unmet = casadi.logic_not(casadi.fabs(hard) <= 1e-6 * (sizes + 1e-6))
-        check = hybrid.function("unmet", [casadi.sum1(column([0, unmet])) > 0], (problem.numbers,))
-        self._add("unmet", count, lambda *point: [check(*point[:5], placed @ point[5])])
+        unknowns = column([dae.x[problem.free, 0], dae.z if problem.with_loops else SX(0, 1)])
+        add_linearised("start", problem.residuals[[*itertools.chain(*problem.levels)], 0], unknowns)
+        add_linearised("loops", dae.alg, dae.z)
 
     def _add_settling(self) -> None:
         """`settle` takes (length, look, elapsed, fired). `steady` takes its own earlier values, and also

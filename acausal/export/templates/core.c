@@ -1,4 +1,4 @@
-/* Starts ${name} and settles its modes. The mathematics is in ${name}_equations.c. */
+/* Starts and runs ${name}. The mathematics is in ${name}_equations.c. */
 #include "${name}.h"
 
 #include <float.h>
@@ -14,7 +14,7 @@ enum {
   NY = $y, NZ = $z, STATES = $states, SIGNALS = $signals, PEAKS = $peaks, STEADY = $steady,
   PARAMETERS = $parameters, STARTS = $starts, INPUTS = $inputs, OUTPUTS = $outputs, LIMITS = $limit_count,
   CONTACTS = $contacts, MODES = $modes, SWITCHES = $switches, FIRST_SWITCH = $first_switch,
-  EVENT_TIME = $event_time, STATUS = $status, HAS_EVENTS = $has_events, START_NEEDS_MODES = $start_needs_modes
+  EVENT_TIME = $event_time, STATUS = $status, HAS_EVENTS = $has_events
 };
 
 typedef struct { long index; double low, high; int whole; const char *message; } Limit;
@@ -55,9 +55,9 @@ static void copy(double *to, const double *from, long n) {
   for (long i = 0; i < n; i++) to[i] = from[i];
 }
 
-static int same(const double *a, const double *b, long n, double tolerance) {
+static int same(const double *a, const double *b, long n) {
   for (long i = 0; i < n; i++) {
-    if (a[i] != b[i] && !(fabs(a[i] - b[i]) <= tolerance * (fabs(a[i]) + 1e-3))) return 0;
+    if (a[i] != b[i]) return 0;
   }
   return 1;
 }
@@ -194,52 +194,6 @@ static int settle(Model *m, double length, int look, const double *fired) {
   return solve_loops(m) ? FAILED : outcome(m);
 }
 
-/* A first idea of the modes, from a state that may not be consistent yet. */
-static void classify(Model *m) {
-  for (int k = 0; k < 8 * HAS_EVENTS; k++) {
-    double *y = m->own.next_y;
-    run(m, ${name}_kernel_classify, 0, y, 0, 0);
-    for (long i = 0; i < NY; i++) y[i] = all_finite(y + i, 1) ? y[i] : 0;
-    if (same(y, m->own.y, NY, 0)) break;
-    copy(m->own.y, y, NY);
-  }
-}
-
-/* Meet the start values in the present modes and decide the modes again, until neither changes. */
-static int find_start(Model *m) {
-  double values[STARTS + 1] = {0}, first[NY + 1], before[NY + 1] = {0}, chosen[NY + 1];
-  double *y = m->own.y, unmet = 1;
-  memcpy(values, &m->start, STARTS * sizeof(double));
-  if (check(m, values, start_limits, STARTS)) return BAD_VALUE;
-  run(m, ${name}_kernel_guess, values, first, m->own.next_z, 0);
-  copy(y, first, NY);
-  copy(m->own.z, m->own.next_z, NZ);
-  classify(m);
-  for (int k = 0; k < 16; k++) {
-    copy(before, y, NY);
-    if (run(m, ${name}_kernel_meet, values, chosen, 0, 0) || !all_finite(chosen, NY)) break;
-    copy(y, chosen, NY);
-    classify(m);
-    solve_loops(m);
-    classify(m);
-    if (START_NEEDS_MODES) {
-      copy(chosen, y, NY);
-      settle(m, 1, 1, 0);
-      copy(chosen + STATES, y + STATES, CONTACTS + MODES);
-      copy(chosen + FIRST_SWITCH, y + FIRST_SWITCH, SWITCHES);
-      copy(y, chosen, NY);
-    }
-    if (same(y, before, NY, 1e-9)) {
-      if (solve_loops(m) && !HAS_EVENTS) return FAILED;
-      run(m, ${name}_kernel_unmet, values, &unmet, 0, 0);
-      break;
-    }
-  }
-  if (unmet) return report(m, BAD_VALUE, "The start values conflict, or no start was found that meets them.");
-  copy(y + STATES + CONTACTS, first + STATES + CONTACTS, MODES);
-  return settle(m, 1e-2, 1, 0);
-}
-
 /* Where something switches at this very time, the outputs are those just after it. The state is not, as
  * the solver has yet to locate that event. */
 static int publish(Model *m, int status) {
@@ -255,31 +209,4 @@ static int publish(Model *m, int status) {
   if (status == OK) m->message[0] = 0;
   if (status == STOPPED || status == FAILED) m->own.ended = status;
   return status;
-}
-
-static void set_defaults(Model *m) {
-  memset(m, 0, sizeof *m);
-  memcpy(&m->parameters, default_parameters, PARAMETERS * sizeof(double));
-  memcpy(&m->start, default_start, STARTS * sizeof(double));
-  memcpy(&m->inputs, default_inputs, INPUTS * sizeof(double));
-  m->max_attempts = 1000;
-}
-
-static int begin(Model *m) {
-  double inputs[INPUTS + 1] = {0};
-  int status;
-  m->own.origin = m->time;
-  m->own.elapsed = m->own.carry = m->own.due = m->own.ready = m->own.ended = 0;
-  if (!all_finite(&m->time, 1)) return report(m, BAD_VALUE, "The time must be finite.");
-  if (tune(m) || read_inputs(m, inputs)) return BAD_VALUE;
-  for (long i = 0; i < SIGNALS; i++) {
-    m->own.w[i] = signals[i].rows ? signals[i].series[0][1] : 0;
-    m->own.w[SIGNALS + i] = m->own.rows[i] = 0;
-  }
-  pass_rows(m, round_off(m));
-  pass_inputs(m, inputs, -1);
-  status = find_start(m);
-  if (status == BAD_VALUE) return status;
-  m->own.ready = 1;
-  return publish(m, status);
 }

@@ -278,7 +278,7 @@ fmi3Status fmi3UpdateDiscreteStates(fmi3Instance instance, fmi3Boolean *again, f
   if (status == STOPPED) m->own.ended = STOPPED;
   *again = *nominals_changed = fmi3False;
   *terminate = status == STOPPED;
-  *states_changed = !same(before, y, STATES, 0);
+  *states_changed = !same(before, y, STATES);
   *next = m->own.origin + next_break(m, slack);
   *has_next = *next < HUGE_VAL;
   return verdict(c, m, status);

@@ -17,7 +17,7 @@ typedef struct {
     double tuned[$parameters + 1], next_y[$y + 1], next_z[$z + 1], steady[2][$steady + 1];
     long rows[$signals + 1];
     int ready, ended;
-    double work[$work + 1];
+    double work[$work + 1], residuals[$most_rows + 1], jacobian[$most_rows * $most_unknowns + 1];
     long long integers[$integers + 1];
   } own; /* Private. */
 } ${name}_instance;

@@ -10,7 +10,19 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from acausal import DataError, Input, ModelError, Parameter, Series, Variable, assemble, der, time
+from acausal import (
+    DataError,
+    Input,
+    ModelError,
+    Parameter,
+    Series,
+    Table,
+    Variable,
+    assemble,
+    der,
+    prefer,
+    time,
+)
 from components.vehicle import KinematicBody
 from tests.acausal.export.models import AWKWARD, Ball, awkward, coast, driven_rotor
 from tests.acausal.export.tools import (
@@ -85,6 +97,41 @@ def test_a_start_expression_follows_its_parameter(compiled):
     assert compiled(Launched())({"mass": 6000})["body.speed"] == approx(10)
 
 
+@pytest.mark.parametrize(
+    ("law", "exported", "starts"),
+    [
+        (Table([1, 2, 3], [0, 10, 40]), 0, {5: 1.5, 25: 2.5, 50: None}),  # the guess lies past a table's end
+        (Table([-1, 1, 2, 3], [-1, 1, 30, 31]), 0, {20: 1 + 19 / 29}),  # the first piece points past it
+        (lambda x: casadi.if_else(x < -4, 19 - x, 0), 25, {0: 0, 100: -81}),  # and in a gap
+        (casadi.sin, 0.999, {0: 0, -0.5: -math.pi / 6}),  # the root is the one near the guess
+        (lambda x: x**2, 0, {4: 2, -1: None}),  # the guess has no gradient
+    ],
+)
+def test_the_start_does_not_hang_on_the_exported_one(compiled, law, exported, starts):
+    def equations(self):
+        yield der(self.x) == 0
+        yield self.y == law(self.x)
+
+    code = compiled(component(equations, x=Variable(), y=Variable()), start={"y": exported})
+    for y, x in starts.items():
+        run = code({"start(y)": y})
+        assert run.status == BAD_VALUE if x is None else (run.status, run["x"]) == (OK, approx(x))
+
+
+def test_rival_preferences_and_a_loop_start_as_in_simulate(compiled):
+    def equations(self):
+        yield from (der(state) == 0 for state in (self.a, self.b, self.c, self.d))
+        yield self.y == casadi.fmax(self.a - 1, 0) + self.z
+        yield self.z**3 - 3 * self.z == 0.01 * self.c
+        yield from map(prefer, [self.c == 2 * self.a, self.c + self.a == 3, self.c - self.b + self.d == 5])
+
+    system = component(equations, **{name: Variable() for name in "abcyz"}, d=Variable(guess=2))
+    model, code = assemble(system), compiled(system, start={"y": 0})
+    for y in (0, 3, -1):
+        run, expected = code({"start(y)": y}), model.simulate([0], start={"y": y}, native=False)
+        assert [run[path] for path in "abcdz"] == approx([expected[path][0] for path in "abcdz"], abs=1e-8)
+
+
 def test_the_example_prints_the_run(hard_stop):
     header, *rows = example_output(hard_stop.header).splitlines()
     last = dict(zip(header.split(","), map(float, rows[-1].split(",")), strict=True))
@@ -102,7 +149,19 @@ def test_no_heap_and_no_global_state(coaster, tmp_path):
         needed = {
             name for name, kind in kinds.items() if kind == "U" and not name.startswith(("m_", "mem", "str"))
         }
-        assert needed <= {"atan", "ceil", "fabs", "floor", "fmax", "fmin", "fmod", "pow", "sin", "sqrt"}
+        assert needed <= {
+            "atan",
+            "ceil",
+            "cos",
+            "fabs",
+            "floor",
+            "fmax",
+            "fmin",
+            "fmod",
+            "pow",
+            "sin",
+            "sqrt",
+        }
 
 
 def test_coasting_to_rest_and_breaking_away(coaster):
