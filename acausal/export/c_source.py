@@ -207,7 +207,7 @@ def _limit(index: int, entry: Entry, prefix: str = "") -> str:
 
 def _tables(interface: Interface, kernels: Kernels) -> list[str]:
     inputs, spare = [*interface.inputs, *interface.rates], "{0, 0, 0, 0, 0}"
-    defaults = {"parameters": interface.parameters, "start": interface.starts, "inputs": inputs}
+    presets = {"parameter": interface.parameters, "start": interface.starts, "input": inputs}
     limits = {
         "parameter": [_limit(e.place, e) for e in _limited(interface)],
         "start": [_limit(k, e, "The start value of ") for k, e in enumerate(interface.starts)],
@@ -226,8 +226,8 @@ def _tables(interface: Interface, kernels: Kernels) -> list[str]:
     jumps = [text.string(f"{path} would have to jump, which takes an infinite force.") for path in steady]
     return [
         *(
-            table(f"double default_{kind}[]", (text.number(e.value) for e in v))
-            for kind, v in defaults.items()
+            table(f"double {kind}_presets[]", (text.number(e.value) for e in v))
+            for kind, v in presets.items()
         ),
         *(table(f"Limit {kind}_limits[]", rows, spare) for kind, rows in limits.items()),
         table(

@@ -14,6 +14,7 @@ from acausal.language.units import parse, registry
 
 _WORD = r"[A-Za-z_][A-Za-z0-9_]*(?:\[[0-9]+(?:,[0-9]+)*\])?"
 _STRUCTURED = re.compile(rf"{_WORD}(?:\.{_WORD})*|der\({_WORD}(?:\.{_WORD})*\)")
+_TINY = 1e-307
 _BASE_UNITS = {
     "kilogram": "kg",
     "meter": "m",
@@ -153,8 +154,6 @@ def _element(
         found["start"] = _number(entry.value)
         limits = zip(("min", "max"), entry.range.bounds, strict=True)
         found |= {key: _number(limit) for key, limit in limits if abs(limit) < 1e308}
-        if found.get("min") == "5e-324":  # Importers refuse subnormal numbers.
-            found["min"] = "0"
     elif variable.start >= 0:
         value = interface.starts[variable.start].value
         found |= {"initial": "exact", "start": str(round(value)) if entry.whole else _number(value)}
@@ -162,6 +161,8 @@ def _element(
 
 
 def _number(value: float) -> str:
+    if 0 < abs(value) < _TINY:  # Importers refuse subnormal numbers, such as the least one above 0.
+        value = math.copysign(_TINY, value)
     return repr(float(value)).replace("inf", "INF")
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from casadi import SX
 
 from acausal.assembly.dae import Dae
-from acausal.assembly.flat import Constant
 from acausal.errors import ModelError
+from acausal.language.component import by_path
 from acausal.language.declarations import Range, accept_value
 from acausal.language.expressions import column, dependencies, entries
 from acausal.language.formula import Formula
@@ -86,63 +86,75 @@ class Interface:
 
 
 def describe(base: Simulator, settings: Settings, for_fmu: bool) -> Interface:
-    given = {**(settings.parameters or {}), **(settings.inputs or {})}
+    given = {**by_path(settings.parameters, "parameters"), **by_path(settings.inputs, "inputs")}
     idle = {
         s.path: float(np.clip(0, *s.range.bounds))
         for s in base.dae.flat.signals
         if s.open and s.path not in given
     }
-    inputs = {**idle, **(settings.inputs or {})}
-    case = prepare(base, 1.0, settings.parameters, settings.start, inputs, tolerance=settings.tolerance)
+    fed = {**idle, **by_path(settings.inputs, "inputs")}
+    case = prepare(base, 1.0, settings.parameters, settings.start, fed, tolerance=settings.tolerance)
     case = _with_free_starts(case)
     dae, (_, follows, values) = case.simulator.dae, case.choice
 
-    def constant(i: int, c: Constant) -> Entry:
-        return Entry(c.path, c.range, c.description, float(values[i]), i)
-
-    def quantity(path: str, value: float = 0.0, index: int = -1) -> Entry:
-        q = dae.quantity(path)
-        return Entry(path, Range(q.unit), q.description, value, index, q.role == "mode")
-
     signals = {signal.path for signal in dae.flat.signals}
-    plain = [constant(i, c) for i, c in enumerate(dae.flat.constants) if not (c.hidden or c.path in signals)]
-    open_inputs = _inputs(case, given)
-    starts = [quantity(path, v, k) for k, (path, v) in enumerate(case.start.items()) if v is not None]
+    constants = [
+        Entry(c.path, c.range, c.description, float(values[i]), i)
+        for i, c in enumerate(dae.flat.constants)
+        if not (c.hidden or c.path in signals)
+    ]
+    parameters, inputs = [entry for entry in constants if not follows[entry.place]], _inputs(case, given)
+    starts = [_entry(dae, path, v, k) for k, (path, v) in enumerate(case.start.items()) if v is not None]
 
-    chosen = [settings.outputs] if isinstance(settings.outputs, str) else settings.outputs
-    if chosen is not None and not len(chosen):
-        raise ModelError("outputs is empty. Name at least one path, or leave it out for all.")
-    every = [path for path, q in dae.quantities.items() if q.role not in ("helper", "parameter")]
-    wanted = [quantity(path).path for path in chosen or ()]
-    paths = [*wanted, *(every if chosen is None or for_fmu else ())]
-    rates: dict[str, SX] = {}
-    if for_fmu:
-        paths += [*(state.path for state in dae.states), *(entry.path for entry in starts)]
-        rates = {f"der({s.path})": rate for s, rate in zip(dae.states, entries(dae.ode), strict=True)}
-    settable = {entry.path for entry in open_inputs} if chosen is None or for_fmu else set()
-    paths = [path for path in dict.fromkeys(paths) if path not in settable]
-    for path in paths:  # The derivative of one state may be another.
-        rates.pop(path, None)
-    expressions = column([dae.expressions(paths), *rates.values()])
-    derivatives = [quantity(path[4:-1]) for path in rates]
+    chosen = _chosen(settings.outputs)
+    paths = chosen or []
+    if chosen is None or for_fmu:
+        every = [path for path, q in dae.quantities.items() if q.role not in ("helper", "parameter")]
+        started = [*(s.path for s in dae.states), *(entry.path for entry in starts)] if for_fmu else []
+        settable = {entry.path for entry in (*parameters, *inputs)}
+        paths = [path for path in dict.fromkeys([*paths, *every, *started]) if path not in settable]
+    variables, expressions = _variables(dae, paths, with_rates=for_fmu)
 
     needed = column([dae.ode, dae.alg, case.simulator.hybrid.margins, expressions])
     slopes = {k - len(signals) for row in dependencies(needed, dae.w) for k in row}
     return Interface(
         case=case,
-        parameters=[entry for entry in plain if not follows[entry.place]],
-        calculated=[entry for entry in plain if follows[entry.place]],
+        parameters=parameters,
+        calculated=[entry for entry in constants if follows[entry.place]],
         starts=starts,
-        inputs=open_inputs,
-        differentiated=[entry.place for entry in open_inputs if entry.place in slopes],
-        variables=[
-            *map(quantity, paths),
-            *(Entry(f"der({e.path})", Range(f"{e.range.unit or 1}/s"), "") for e in derivatives),
-        ],
+        inputs=inputs,
+        differentiated=[entry.place for entry in inputs if entry.place in slopes],
+        variables=variables,
         expressions=expressions,
-        chosen=None if chosen is None else wanted,
+        chosen=chosen,
         for_fmu=for_fmu,
     )
+
+
+def _entry(dae: Dae, path: str, value: float = 0.0, place: int = -1) -> Entry:
+    quantity = dae.quantity(path)
+    return Entry(path, Range(quantity.unit), quantity.description, value, place, quantity.role == "mode")
+
+
+def _chosen(outputs: Sequence[str] | None) -> list[str] | None:
+    if outputs is None:
+        return None
+    paths = [outputs] if isinstance(outputs, str) else list(dict.fromkeys(outputs))
+    if not paths:
+        raise ModelError("outputs is empty. Name at least one path, or leave it out for all.")
+    return paths
+
+
+def _variables(dae: Dae, paths: list[str], with_rates: bool) -> tuple[list[Entry], SX]:
+    """The variables and their expressions. `with_rates` adds each state's rate, unless that is among them."""
+    variables, expressions, known = [_entry(dae, path) for path in paths], [dae.expressions(paths)], {*paths}
+    for state, rate in zip(dae.states, entries(dae.ode), strict=True) if with_rates else ():
+        if f"der({state.path})" not in known:
+            variables.append(
+                Entry(f"der({state.path})", Range(f"{dae.quantity(state.path).unit or 1}/s"), "")
+            )
+            expressions.append(rate)
+    return variables, column(expressions)
 
 
 def _inputs(case: Case, given: Mapping[str, Any]) -> list[Entry]:

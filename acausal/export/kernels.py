@@ -88,7 +88,7 @@ class Kernels:
         self._add_expressions("peaks", [self.simulator.peaks(self.dae.p)])
 
     def _add_start(self) -> None:
-        """`guess` and `start` take the settable start values. `start` and `loops` give residuals, level by
+        """`guess` and `levels` take the settable start values. `levels` and `loops` give residuals, level by
         level, and their Jacobian, row by row."""
         dae, problem, starts = self.dae, self.case.start_problem, self.interface.starts
         count, places = len(starts), [entry.place for entry in starts]
@@ -102,7 +102,7 @@ class Kernels:
         self._add("guess", count, lambda t, y, z, p, w, values: [problem.initial(t, p, w, placed @ values)])
         self._add("classify", 0, lambda *point: [problem.classify(*point[:5])])
         unknowns = column([dae.x[problem.free, 0], dae.z if problem.with_loops else SX(0, 1)])
-        add_linearised("start", problem.residuals[[*itertools.chain(*problem.levels)], 0], unknowns)
+        add_linearised("levels", problem.residuals[[*itertools.chain(*problem.levels)], 0], unknowns)
         add_linearised("loops", dae.alg, dae.z)
 
     def _add_settling(self) -> None:

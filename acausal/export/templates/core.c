@@ -126,7 +126,7 @@ static int pass_rows(Model *m, double slack) {
 
 /* Copy the inputs to the signals, and tell whether the modes must settle for it. Ramped inputs reach
  * their values after `ramp` seconds; if that is negative, they come with their rates. */
-static int pass_inputs(Model *m, const double *inputs, double ramp) {
+static int feed_signals(Model *m, const double *inputs, double ramp) {
   int sensitive = 0;
   for (long i = 0; i < SIGNALS; i++) {
     const Signal *s = &signals[i];
@@ -142,7 +142,7 @@ static int pass_inputs(Model *m, const double *inputs, double ramp) {
   return sensitive;
 }
 
-static int read_inputs(Model *m, double *inputs) {
+static int read_input_values(Model *m, double *inputs) {
   memcpy(inputs, &m->inputs, INPUTS * sizeof(double));
   return check(m, inputs, input_limits, INPUTS);
 }

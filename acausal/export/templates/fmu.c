@@ -59,7 +59,7 @@ static fmi3Status evaluate(Instance *c) {
   Model *m = &s->model;
   if (c->inputs_were_set) {
     double inputs[INPUTS + 1] = {0};
-    if (read_inputs(m, inputs)) return verdict(c, m, BAD_VALUE);
+    if (read_input_values(m, inputs)) return verdict(c, m, BAD_VALUE);
     for (long i = 0; i < SIGNALS; i++) {
       const Signal *signal = &signals[i];
       if (signal->rate < 0) continue;
@@ -68,7 +68,7 @@ static fmi3Status evaluate(Instance *c) {
         return complain(c, fmi3Error, missing_rates[i]);
       }
     }
-    pass_inputs(m, inputs, -1);
+    feed_signals(m, inputs, -1);
     c->inputs_were_set = 0;
   }
   return solve_loops(m) ? complain(c, fmi3Discard, m->message) : fmi3OK;
@@ -86,7 +86,7 @@ static fmi3Status update_view(Instance *c) {
   if (!c->state.running) {
     status = begin(view);
   } else if (c->exchange) {
-    status = publish(view, take_parameters(view, 1));
+    status = publish(view, retune(view, 1));
   } else if (view->own.ended != FAILED) {
     status = advance(view, view->own.elapsed);
   }
@@ -131,7 +131,7 @@ static fmi3Instance instantiate(
   }
   if (!(c = calloc(1, sizeof *c))) return NULL;
   c->environment = environment, c->log = log, c->exchange = exchange, c->may_return_early = early;
-  set_defaults(&c->state.model);
+  preset(&c->state.model);
   return c;
 }
 
@@ -188,7 +188,7 @@ fmi3Status fmi3Terminate(fmi3Instance c) { return fmi3OK; }
 
 fmi3Status fmi3Reset(fmi3Instance c) {
   memset(&((Instance *)c)->state, 0, sizeof(State));
-  set_defaults(model(c));
+  preset(model(c));
   return fmi3OK;
 }
 
@@ -268,7 +268,7 @@ fmi3Status fmi3UpdateDiscreteStates(fmi3Instance instance, fmi3Boolean *again, f
     if (y[STATES + i] != 0 && crossed[i] < 0) y[FIRST_OFFSET + i] -= crossed[i];
   }
   for (long i = 0; i < SWITCHES; i++) fired[i] = crossed[CONTACTS + i] <= 0;
-  if (status == OK) status = take_parameters(m, 1);
+  if (status == OK) status = retune(m, 1);
   if (status == OK) {
     note_steady(m);
     pass_rows(m, slack);

@@ -1,14 +1,14 @@
 
 void ${name}_default_values(${name}_parameters *parameters, ${name}_inputs *inputs) {
-  memcpy(parameters, default_parameters, PARAMETERS * sizeof(double));
-  memcpy(inputs, default_inputs, INPUTS * sizeof(double));
+  memcpy(parameters, parameter_presets, PARAMETERS * sizeof(double));
+  memcpy(inputs, input_presets, INPUTS * sizeof(double));
 }
 
 int ${name}_evaluate(${time_argument}const ${name}_parameters *parameters, const ${name}_inputs *inputs,
     ${name}_outputs *outputs) {
   Model m;
   int status;
-  set_defaults(&m);
+  preset(&m);
   memcpy(&m.parameters, parameters, PARAMETERS * sizeof(double));
   memcpy(&m.inputs, inputs, INPUTS * sizeof(double));
   m.time = $time_value;

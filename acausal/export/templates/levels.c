@@ -48,7 +48,7 @@ static void orthogonalise(double *rows, double *sides, long count, long n) {
 }
 
 /* The Gauss-Newton step. Each row of the Jacobian becomes a direction that is used up, or zero. */
-static void level_step(const Levels *s, double *residuals, double *jacobian, double *step) {
+static void gauss_newton(const Levels *s, double *residuals, double *jacobian, double *step) {
   const long n = s->unknowns;
   for (long j = 0; j < n; j++) step[j] = 0;
   for (long level = 0, first = 0, rank = 0; level < s->levels && rank < n; first = s->ends[level++]) {
@@ -100,7 +100,7 @@ static double iterate(Model *m, const Levels *s, double *point) {
   for (int k = 0; k < 200 && finite; k++) {
     const double error = norm(residuals, hard), slope = norm(jacobian, hard * n);
     double size = 0, share, allowed;
-    level_step(s, residuals, jacobian, step);
+    gauss_newton(s, residuals, jacobian, step);
     for (long j = 0; j < n; j++) size = fmax(size, fabs(step[j]) / (fabs(point[j]) + 1e-3));
     if (size < 1e-13 || (previous <= size && size < 1e-9)) {
       linearise(m, s, point, 0, step);

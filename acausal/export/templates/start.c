@@ -28,7 +28,7 @@ static void decide_modes(Model *m) {
 static int search(Model *m) {
   const long all_loops = NZ;
   const Levels start = {
-    ${name}_kernel_start, FREE + TIED_LOOPS, TIED_LOOPS, $levels, level_ends, start_nudges};
+    ${name}_kernel_levels, FREE + TIED_LOOPS, TIED_LOOPS, $levels, level_ends, start_nudges};
   const Levels loops = {${name}_kernel_loops, NZ, NZ, 1, &all_loops, loop_nudges};
   double begun[FREE + 1] = {0}, promising[FREE + 1] = {0}, before[NY + 1] = {0}, *y = m->own.y;
   copy(m->own.z, loop_guesses, NZ);
@@ -51,7 +51,7 @@ static int search(Model *m) {
   return 0;
 }
 
-static int find_start(Model *m) {
+static int solve_initial(Model *m) {
   double values[STARTS + 1] = {0}, guess[NY + 1] = {0}, *y = m->own.y;
   memcpy(values, &m->start, STARTS * sizeof(double));
   if (check(m, values, start_limits, STARTS)) return BAD_VALUE;
@@ -68,11 +68,11 @@ static int find_start(Model *m) {
   return report(m, BAD_VALUE, "The start values conflict, or no start was found that meets them.");
 }
 
-static void set_defaults(Model *m) {
+static void preset(Model *m) {
   memset(m, 0, sizeof *m);
-  memcpy(&m->parameters, default_parameters, PARAMETERS * sizeof(double));
-  memcpy(&m->start, default_start, STARTS * sizeof(double));
-  memcpy(&m->inputs, default_inputs, INPUTS * sizeof(double));
+  memcpy(&m->parameters, parameter_presets, PARAMETERS * sizeof(double));
+  memcpy(&m->start, start_presets, STARTS * sizeof(double));
+  memcpy(&m->inputs, input_presets, INPUTS * sizeof(double));
   m->max_attempts = 1000;
 }
 
@@ -82,14 +82,14 @@ static int begin(Model *m) {
   m->own.origin = m->time;
   m->own.elapsed = m->own.carry = m->own.due = m->own.ready = m->own.ended = 0;
   if (!all_finite(&m->time, 1)) return report(m, BAD_VALUE, "The time must be finite.");
-  if (tune(m) || read_inputs(m, inputs)) return BAD_VALUE;
+  if (tune(m) || read_input_values(m, inputs)) return BAD_VALUE;
   for (long i = 0; i < SIGNALS; i++) {
     m->own.w[i] = signals[i].rows ? signals[i].series[0][1] : 0;
     m->own.w[SIGNALS + i] = m->own.rows[i] = 0;
   }
   pass_rows(m, round_off(m));
-  pass_inputs(m, inputs, -1);
-  status = find_start(m);
+  feed_signals(m, inputs, -1);
+  status = solve_initial(m);
   if (status == BAD_VALUE) return status;
   m->own.ready = 1;
   return publish(m, status);

@@ -33,7 +33,7 @@ static int resettle(Model *m, double length, const double *fired) {
   return jumped ? report(m, FAILED, jumps[(long)jumped - 1]) : status;
 }
 
-static int take_parameters(Model *m, double length) {
+static int retune(Model *m, double length) {
   if (m->own.tuned[PARAMETERS] == m->own.origin
       && !memcmp(m->own.tuned, &m->parameters, PARAMETERS * sizeof(double))) return OK;
   return tune(m) ? BAD_VALUE : settle(m, length, 0, 0);
@@ -94,13 +94,13 @@ static int advance(Model *m, double end) {
   if (!m->own.ready) return report(m, BAD_VALUE, "The model has not been initialised.");
   if (m->own.ended) return m->own.ended;
   if (!(step >= 0 && step <= DBL_MAX)) return report(m, BAD_VALUE, "The step must be finite and not negative.");
-  if (read_inputs(m, inputs) || (status = take_parameters(m, length)) == BAD_VALUE) return BAD_VALUE;
+  if (read_input_values(m, inputs) || (status = retune(m, length)) == BAD_VALUE) return BAD_VALUE;
   note_steady(m);
-  if (status == OK && pass_inputs(m, inputs, step)) status = resettle(m, length, 0);
+  if (status == OK && feed_signals(m, inputs, step)) status = resettle(m, length, 0);
   return publish(m, status == OK ? integrate(m, end) : status);
 }
 
-void ${name}_defaults(Model *m) { set_defaults(m); }
+void ${name}_defaults(Model *m) { preset(m); }
 
 int ${name}_init(Model *m) { return begin(m); }
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import re
 import shutil
 import subprocess
 
@@ -321,6 +322,14 @@ def test_awkward_names_stay_text(tmp_path):
     assert run.message.startswith(" ".join(AWKWARD) + "яяя")
     assert len(example_output(code.header).splitlines()) == 11
     assert "колесо 車輪.rate" in code.header.read_text(encoding="utf-8")
+
+
+def test_no_name_of_a_model_meets_one_of_the_templates(ball):
+    """A model called "level" has a `level_step`, so no private name may end like a public one."""
+    public = set(re.findall(r"\bm(_\w+)", ball.header.read_text()))
+    private = re.findall(r"^static [^(\[=]*?(\w+)[(\[]", ball.header.with_suffix(".c").read_text(), re.M)
+    assert {"_step", "_inputs"} <= public and {"settle", "signals"} <= set(private)
+    assert [name for name in private if name.endswith(tuple(public))] == []
 
 
 def test_an_export_spares_users_files(tmp_path):

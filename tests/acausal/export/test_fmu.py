@@ -236,6 +236,17 @@ def test_awkward_names_stay_text(exported):
     assert variables(file)["9.rate"].description.startswith(" ".join(names))
 
 
+def test_strict_limits_and_a_parameter_among_the_outputs(exported):
+    def equations(self):
+        yield der(self.x) == self.up + self.down
+
+    system = component(equations, x=Variable(), up=Input(above=0), down=Parameter(-1.0, below=0))
+    found = variables(exported(system, outputs=np.array(["x", "down"]), binary=False))
+    assert list(found) == ["time", "down", "up", "x", "der(x)"]
+    limits = np.array([found["up"].start, found["up"].min, found["down"].max], float) * [1, 1, -1]
+    assert np.all((limits >= np.finfo(float).smallest_normal) & (limits < 1e-300))
+
+
 def test_without_a_compiler(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda name: None)
     file, model = tmp_path / "ball.fmu", assemble(Ball())
