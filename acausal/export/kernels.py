@@ -68,7 +68,12 @@ class Kernels:
             if row:
                 regular = casadi.logic_and(divisor != 0, casadi.fabs(divisor) < np.inf)
                 culprits = listing((constants[i].path for i in row), "or", most=4)
-                found.append((casadi.logic_not(regular), f"{culprits} makes a divisor zero. {again}"))
+                found.append(
+                    (
+                        casadi.logic_not(regular),
+                        f"{culprits} has a special value, such as 0 or infinity. {again}",
+                    )
+                )
         return found
 
     def _add_parameters(self) -> None:

@@ -30,48 +30,59 @@ static void rotate(double *a, double *b, long n, double cosine, double sine) {
   }
 }
 
-/* Rotate pairs of equations until all rows are orthogonal. Their lengths are then the singular values. */
-static void orthogonalise(double *rows, double *sides, long count, long n) {
-  for (int sweep = 0, rotated = 1; rotated && sweep < 40; sweep++) {
-    rotated = 0;
-    for (long i = 0; i < count; i++) {
-      for (long k = i + 1; k < count; k++) {
-        double *a = rows + i * n, *b = rows + k * n, angle;
-        const double aa = dot(a, a, n), bb = dot(b, b, n), ab = dot(a, b, n);
-        if (fmin(aa, bb) < 1e-30 || ab * ab <= 1e-30 * aa * bb) continue;
-        angle = atan(2 * ab / (bb - aa)) / 2, rotated = 1;
-        rotate(a, b, n, cos(angle), sin(angle));
-        rotate(sides + i, sides + k, 1, cos(angle), sin(angle));
-      }
+static void divide(double *values, double divisor, long n) {
+  for (long i = 0; i < n; i++) values[i] /= divisor;
+}
+
+/* Rotate pairs of equations, which keeps their least squares, until the first ones are independent and the
+ * rest are zero. Returns how many those first are. */
+static long reduce(double *rows, double *sides, long count, long n) {
+  for (long rank = 0; rank < count; rank++) {
+    double *top = rows + rank * n;
+    long pivot = 0;
+    for (long k = 0; k < (count - rank) * n; k++) pivot = fabs(top[k]) > fabs(top[pivot]) ? k : pivot;
+    if (fabs(top[pivot]) <= 1e-10) {
+      memset(top, 0, (count - rank) * n * sizeof(double));
+      return rank;
+    }
+    for (long k = rank + 1; k < count; k++) {
+      const double a = top[pivot % n], b = rows[k * n + pivot % n], length = hypot(a, b);
+      if (b == 0) continue;
+      rotate(top, rows + k * n, n, a / length, -b / length);
+      rotate(sides + rank, sides + k, 1, a / length, -b / length);
     }
   }
+  return count;
+}
+
+/* Take from a row what lies along `count` orthonormal ones. That is done twice, against round-off. */
+static void project(double *row, const double *used, long count, long n) {
+  for (long k = 0; k < 2 * count; k++) add(row, -dot(row, used + k % count * n, n), used + k % count * n, n);
 }
 
 /* The Gauss-Newton step. Each row of the Jacobian becomes a direction that is used up, or zero. */
 static void gauss_newton(const Levels *s, double *residuals, double *jacobian, double *step) {
   const long n = s->unknowns;
   for (long j = 0; j < n; j++) step[j] = 0;
-  for (long level = 0, first = 0, rank = 0; level < s->levels && rank < n; first = s->ends[level++]) {
+  for (long level = 0, first = 0, taken = 0; level < s->levels && taken < n; first = s->ends[level++]) {
     const long end = s->ends[level];
     double longest = 0;
+    long rank;
     for (long i = first; i < end; i++) longest = fmax(longest, norm(jacobian + i * n, n));
     for (long i = first; i < end; i++) {
       double *row = jacobian + i * n;
       const double length = fmax(level ? longest : norm(row, n), 1e-30);
       residuals[i] = (residuals[i] + dot(row, step, n)) / length;
-      for (long j = 0; j < n; j++) row[j] /= length;
-      for (long k = 0; k < 2 * first; k++) { /* Twice, against round-off. */
-        const double *used = jacobian + k % first * n;
-        add(row, -dot(row, used, n), used, n);
-      }
+      divide(row, length, n);
+      project(row, jacobian, first, n);
     }
-    orthogonalise(jacobian + first * n, residuals + first, end - first, n);
-    for (long i = first; i < end; i++) {
-      double *row = jacobian + i * n;
-      const double size = norm(row, n), scale = size > 1e-10 ? 1 / size : 0;
-      for (long j = 0; j < n; j++) row[j] *= scale;
-      add(step, -residuals[i] * scale, row, n);
-      rank += scale > 0;
+    taken += rank = reduce(jacobian + first * n, residuals + first, end - first, n);
+    for (long i = first; i < first + rank; i++) {
+      double *row = jacobian + i * n, length;
+      const double left = residuals[i] + dot(row, step, n);
+      project(row, jacobian, i, n);
+      divide(row, length = norm(row, n), n);
+      add(step, -left / length, row, n);
     }
   }
 }

@@ -41,6 +41,7 @@ from tests.acausal.parts import Coaster, G, Pad, Rotor, Torque, component, rig
 from tests.benchmarks.models import HardStop
 
 pytestmark = needs_compiler
+MATHS = "atan ceil fabs floor fmax fmin fmod hypot pow sin sqrt"
 
 
 @pytest.fixture(scope="module")
@@ -150,19 +151,7 @@ def test_no_heap_and_no_global_state(coaster, tmp_path):
         needed = {
             name for name, kind in kinds.items() if kind == "U" and not name.startswith(("m_", "mem", "str"))
         }
-        assert needed <= {
-            "atan",
-            "ceil",
-            "cos",
-            "fabs",
-            "floor",
-            "fmax",
-            "fmin",
-            "fmod",
-            "pow",
-            "sin",
-            "sqrt",
-        }
+        assert needed <= set(MATHS.split())
 
 
 def test_coasting_to_rest_and_breaking_away(coaster):
@@ -273,7 +262,7 @@ def test_endless_bouncing_fails_in_bounded_work(ball):
 
 def test_values_that_change_the_structure_are_refused(compiled):
     code = compiled(rig("rotor.shaft a.shaft", rotor=Rotor(), a=Torque()))
-    assert code({"rotor.inertia": 0}).message.startswith("rotor.inertia makes a divisor zero")
+    assert code({"rotor.inertia": 0}).message.startswith("rotor.inertia has a special value")
 
 
 def test_start_values_that_conflict_are_refused(compiled):
