@@ -1,6 +1,5 @@
 """What a run gives back. Files and pictures load on first use."""
 
-import csv
 import functools
 import os
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from acausal.errors import ModelError
-from acausal.files import replacing
 from acausal.language.units import convert
 from acausal.simulation import outputs
 from acausal.simulation.case import require_varied
@@ -26,7 +24,7 @@ if TYPE_CHECKING:
     from acausal.views.plots import Marks, Units
 
 _PLOTTED = 12
-_PASSAGES_SHOWN = 30
+_EVENTS_SHOWN = 30
 
 
 class Result:
@@ -38,6 +36,10 @@ class Result:
     @property
     def _dae(self) -> Any:
         return self._case.simulator.dae
+
+    @property
+    def _states(self) -> list[str]:
+        return self._case.states
 
     @property
     def time(self) -> np.ndarray:
@@ -144,7 +146,7 @@ class Result:
         return plot_run(self, self._plotted(paths), axes, x, units, events, label)
 
     def _plotted(self, paths: Sequence[str]) -> list[str]:
-        return list(paths) or self._case.states[:_PLOTTED] or self.paths[:_PLOTTED]
+        return list(paths) or self._states[:_PLOTTED] or self.paths[:_PLOTTED]
 
     def plot_energy(self, *, unit: str | None = None, depth: int | None = None, axes: Any = None) -> Any:
         """Draw where the energy came from and where it went. Returns the matplotlib axes.
@@ -171,14 +173,10 @@ class Result:
 
     def to_csv(self, file: str | os.PathLike, paths: Sequence[str] | None = None) -> None:
         """Write time and the paths, by default all, at full precision."""
+        from acausal.export.csv_file import write_csv
+
         chosen = self._chosen(paths)
-        table = np.c_[self.time, self._columns(chosen)]
-        # A spreadsheet would run a name that starts like a formula.
-        names = [f"'{path}" if path.lstrip().startswith(tuple("=+-@")) else path for path in chosen]
-        with replacing(file) as scratch, open(scratch, "w", newline="", encoding="utf-8") as stream:
-            writer = csv.writer(stream)
-            writer.writerow(["time", *names])
-            writer.writerows(row.tolist() for row in table)
+        write_csv(file, self.time, chosen, self._columns(chosen))
 
     def save(self, file: str | os.PathLike, paths: Sequence[str] | None = None) -> None:
         """Write a Parquet file for `load_result` and other tools: the paths, by default all, with their
@@ -197,15 +195,19 @@ class Result:
         span = f" from {times[0]:g} to {times[-1]:g} s" if len(times) else ""
         return f"<Result: {len(times)} points{span}{', stopped' * self.stopped}>"
 
+    def _has_few_events(self) -> bool:
+        """Listing many means integrating parts of the run again."""
+        passages, hybrid = self._trajectory.passages, self._case.simulator.hybrid
+        counts = (after.y[0, hybrid.count] - before.y[0, hybrid.count] for before, after in passages)
+        return sum(counts) <= _EVENTS_SHOWN
+
     def _repr_html_(self) -> str:
         from acausal.views.markup import display
         from acausal.views.tables import course, event_table
 
         title, _, remark = repr(self).strip("<>").partition(": ")
-        # Listing the events of a long run means integrating parts of it again.
-        at_hand = "events" in vars(self) or len(self._trajectory.passages) <= _PASSAGES_SHOWN
-        events = event_table(self.events) if at_hand else ""
-        return display(title, remark, course(self, self._case.states or self.paths), events)
+        events = event_table(self.events) if "events" in vars(self) or self._has_few_events() else ""
+        return display(title, remark, course(self, self._states or self.paths), events)
 
 
 def trajectory_of(result: Result) -> Trajectory:

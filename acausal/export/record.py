@@ -40,14 +40,14 @@ def record_run(
 
     return Record(
         time=trajectory.times,
-        values=by_path(outputs.values(trajectory, tuple(paths), expressions)),
+        values=by_path(outputs.columns(trajectory, paths)),
         derivatives={
             by: by_path(outputs.derivatives(trajectory, tuple(paths), expressions, k))
             for k, by in enumerate(case.varied)
         },
         parameters=parameters,
         units=units,
-        states=[state.path for state in dae.states],
+        states=case.states,
         events=events,
         stopped=trajectory.stopped,
         solver=trajectory.solver,

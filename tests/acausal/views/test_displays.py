@@ -15,6 +15,7 @@ from acausal import (
     load_result,
     rank,
     report,
+    stop_when,
     sweep,
     time,
     when,
@@ -85,6 +86,17 @@ def test_models_and_results(model, tmp_path):
         rows = {row[0]: row[1:] for row in Page(shown).rows if row}
         assert list(map(float, rows["rotor.speed"][1:])) == pytest.approx([20, 0, 0, 20], abs=1e-5)
         assert rows["2.5"] == ["brake sticks"]
+
+
+def test_many_events_are_shown_only_once_they_are_listed():
+    def equations(self):
+        yield der(self.x) == 1
+        yield when(self.x > 1e-3, {self.x: 0}, name="wrap")
+        yield stop_when(time > 0.0505)
+
+    result = assemble(component(equations, x=Variable())).simulate(10, native=False)
+    assert "Events" not in Page(result).text
+    assert len(result.events) == 51 and "Events (51)" in Page(result).text
 
 
 def test_a_summary_counts_parts_and_lists_only_ports_that_are_loose(model):
