@@ -1,7 +1,9 @@
 import pickle
 
+import casadi
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas
 import pytest
 
 from acausal import (
@@ -167,6 +169,32 @@ def test_intervals_hold_in_any_unit_where_the_run_leaves_a_mode_at_rest(rated, g
     assert abs(found.values["pressure"] - guess) < 0.01 * textbook
 
 
+def test_long_steps_do_not_pass_over_a_rough_patch():
+    class Sled(Component):
+        drag, rough = Parameter(0.01), Parameter(1.0)
+        x, v = Variable(), Variable(guess=20)
+
+        def equations(self):
+            patch = casadi.fmax(0, 1 - casadi.fabs(self.x - 300) / 8)
+            yield der(self.x) == self.v
+            yield der(self.v) == -self.drag * self.v - self.rough * patch
+
+    model, time = assemble(Sled()), np.linspace(0, 100, 201)
+    speed = model.simulate(time, tolerance=1e-10, native=False)["v"]
+    found = fit(model, Run(time, {"v": speed}), {"drag": 0.012, "rough": 0.5}, native=False)
+    assert found.values == pytest.approx({"drag": 0.01, "rough": 1}, rel=1e-4)
+
+
+def test_measurements_in_a_data_frame_and_no_shared_unknowns(car):
+    run = car_run()
+    found = fit(car, Run(run.time, pandas.DataFrame(run.measured)), None, ["speed"])
+    assert found.values["speed"] == pytest.approx([30], rel=1e-5)
+    with pytest.raises(ModelError, match="from 0 to 0"):
+        found.simulate(1)
+    with pytest.raises(ModelError, match="weights takes a dictionary"):
+        Run(run.time, run.measured, weights=np.ones(61))
+
+
 @pytest.mark.parametrize(("runs", "least"), [(8, 0.9), (1, 0.8)])
 def test_intervals_cover_the_truth_in_gusts(body, runs, least):
     campaigns = (gusty_runs(seed, runs) for seed in range(40))
@@ -301,6 +329,9 @@ def test_the_result_pickles_and_plots(car):
     [
         (car_run(), {"parameters": {"aera": 1}}, ModelError, "'area'"),
         (car_run(), {"parameters": {"area": -1}}, ModelError, "area must be at least 0"),
+        (car_run(), {"parameters": [0.7]}, ModelError, "takes paths"),
+        (car_run(), {"parameters": ["area"], "bounds": [(0, 1)]}, ModelError, "bounds takes a dictionary"),
+        (None, {"parameters": ["area"]}, DataError, "list of runs"),
         (car_run(), {}, ModelError, "nothing to fit"),
         (car_run(), {"parameters": ["speed"]}, ModelError, "run 1 gives it a value"),
         (car_run(), {"parameters": ["area"], "bounds": {"area": (1, 2)}}, ModelError, "within its bounds"),

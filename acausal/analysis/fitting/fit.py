@@ -12,16 +12,18 @@ from acausal.analysis.fitting.result import Fit
 from acausal.analysis.fitting.runs import Run, checked
 from acausal.analysis.fitting.search import LOSSES, search
 from acausal.analysis.fitting.unknowns import lay_out
+from acausal.analysis.shared import as_paths, whole
 from acausal.errors import DataError, ModelError, OptimizationError, listing, near_matches
+from acausal.language.component import by_path
 from acausal.language.units import magnitude
-from acausal.model import Model
+from acausal.model import Model, simulator_of
 from acausal.simulation.simulator import building
 
 
 def fit(
     model: Model,
     runs: Run | Iterable[Run],
-    parameters: Mapping[str, Any] | Sequence[str] = (),
+    parameters: Mapping[str, Any] | Sequence[str] | None = (),
     per_run: Sequence[str] = (),
     *,
     bounds: Mapping[str, tuple[Any, Any]] | None = None,
@@ -41,22 +43,26 @@ def fit(
     signal's residuals; by default they follow from the residuals' sizes. `loss` is "squared", "huber" or
     "cauchy". With `restarts`, other starts are tried if the first answer follows the data badly.
     """
-    if not isinstance(model, Model):
-        raise ModelError(f"fit takes a model, not a {type(model).__name__}. Call assemble(...) first.")
-    runs = [runs] if isinstance(runs, Run) else list(runs)
+    simulator = simulator_of(model, "fit()")
+    runs = list(runs) if isinstance(runs, Iterable) else [runs]
     if not runs or not all(isinstance(run, Run) for run in runs):
         raise DataError("fit takes a list of runs: [Run(time, measured={path: values}), ...].")
     if loss not in LOSSES:
         raise ModelError(f"There is no loss {loss!r}. Choose {listing(map(repr, LOSSES), 'or')}.")
-    if not (isinstance(max_iterations, int) and max_iterations > 0):
-        raise ModelError(f"max_iterations must be a positive whole number, not {max_iterations!r}.")
-    guesses = parameters if isinstance(parameters, Mapping) else dict.fromkeys(_paths(parameters))
+    max_iterations = whole(max_iterations, "max_iterations", 1_000_000)
+    guesses = (
+        by_path(parameters, "parameters")
+        if hasattr(parameters, "keys")
+        else dict.fromkeys(as_paths(parameters, "parameters"))
+    )
     if isinstance(per_run, Mapping):
         guesses = {**guesses, **per_run}
-    simulator, settings = model._simulator, {"tolerance": tolerance, "solver": solver, "native": native}
+    settings = {"tolerance": tolerance, "solver": solver, "native": native}
     with building:
         samples = [checked(run, k + 1, simulator.dae) for k, run in enumerate(runs)]
-        unknowns = lay_out(simulator, runs, samples, guesses, _paths(per_run), bounds or {})
+        unknowns = lay_out(
+            simulator, runs, samples, guesses, as_paths(per_run, "per_run"), by_path(bounds, "bounds")
+        )
     count = sum(np.count_nonzero(s.weights) for s in samples)
     if count <= len(unknowns):
         raise DataError(f"{count} measurements are too few for {len(unknowns)} unknowns and their intervals.")
@@ -83,15 +89,11 @@ def fit(
     return Fit(model, problem, found, settings)
 
 
-def _paths(given: Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(dict.fromkeys(given))
-
-
 def _checked_weights(weights: Mapping[str, float] | None, paths: Sequence[str]) -> dict[str, float] | None:
     if weights is None:
         return None
     found = dict.fromkeys(paths, 1.0)
-    for path, weight in weights.items():
+    for path, weight in by_path(weights, "weights").items():
         if path not in found:
             raise DataError(f"{path} has a weight, but no run measures it.{near_matches(path, paths)}")
         found[path] = magnitude(weight, "", f"The weight of {path}")

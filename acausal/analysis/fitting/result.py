@@ -14,7 +14,7 @@ from acausal.analysis.fitting.search import Found, misfits
 from acausal.assembly.parameters import ParameterSet
 from acausal.assembly.passes import build_dae
 from acausal.errors import ModelError, listing, near_matches
-from acausal.model import Model
+from acausal.model import Model, simulator_of
 from acausal.result import Result
 from acausal.simulation.simulator import Simulator, building
 from acausal.views.markup import display, table, tag
@@ -33,6 +33,7 @@ class Fit:
     def __init__(self, model: Model, problem: Problem, found: Found, settings: Mapping[str, Any]) -> None:
         point, self._unknowns = found.descent.point, problem.unknowns
         self._model, self._samples, self._settings, self._x = model, problem.samples, settings, point.x
+        self._simulator = simulator_of(model, "Fit")
         self._arguments = [predictor.arguments(point.x) for predictor in problem.predictors]
         self.names = [unknown.label for unknown in self._unknowns]
         self.evaluations = problem.evaluations
@@ -81,7 +82,7 @@ class Fit:
         ]
 
     def _by_key(self, vector: np.ndarray) -> dict[str, Any]:
-        groups, found = self._model._simulator.dae.flat.groups, {}
+        groups, found = self._simulator.dae.flat.groups, {}
         for key in dict.fromkeys(unknown.key for unknown in self._unknowns):
             own = [i for i, unknown in enumerate(self._unknowns) if unknown.key == key]
             shape: tuple[int, ...] = () if self._unknowns[own[0]].run is None else (len(self._samples),)
@@ -110,14 +111,13 @@ class Fit:
         squares = [
             np.einsum("...i,ij,...j", rows, spread[np.ix_(own, own)], rows) for spread in self._spreads
         ]
-        return np.where(rows[..., self._open[own]].any(axis=-1), np.inf, np.abs(squares).max(axis=0) ** 0.5)[
-            ()
-        ]
+        unbounded = rows[..., self._open[own]].any(axis=-1)
+        return np.where(unbounded, np.inf, np.abs(squares).max(axis=0) ** 0.5)[()]
 
     @functools.cached_property
     def model(self) -> Model:
         """The model with the shared fitted values as its own."""
-        simulator = self._model._simulator
+        simulator = self._simulator
         flat, table = simulator.dae.flat, simulator.parameters
         constants, starts, signals = list(flat.constants), dict(flat.starts), list(flat.signals)
         for unknown, value in zip(self._unknowns, self._x.tolist(), strict=True):
@@ -139,12 +139,14 @@ class Fit:
 
     def simulate(self, run: int = 0, times: Any = None) -> Result:
         """One of the runs, counted from 0, with the fitted values; by default at its own times."""
+        if run not in range(-len(self._samples), len(self._samples)):
+            raise ModelError(f"run must be a whole number from 0 to {len(self._samples) - 1}, not {run!r}.")
         times = self._samples[run].time if times is None else times
         return self._model.simulate(times, **self._arguments[run], **self._settings)
 
     def plot(self, axes: Any = None) -> Any:
         """Measured and fitted values, and the residuals below them. Returns the matplotlib axes."""
-        dae = self._model._simulator.dae
+        dae = self._simulator.dae
         return plot_runs(
             self._samples, self.predicted, {path: dae.quantity(path).unit for path in self.rms}, axes
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from acausal.assembly.dae import Dae
 from acausal.errors import DataError, ModelError
+from acausal.language.component import by_path
 from acausal.language.table import checked_axis
 from acausal.language.units import magnitudes
 
@@ -28,6 +29,10 @@ class Run:
     weights: Mapping[str, Any] | None = None
     name: str = ""
 
+    def __post_init__(self) -> None:
+        for name in ("measured", "start", "inputs", "parameters", "weights"):
+            object.__setattr__(self, name, by_path(getattr(self, name), f"A run's {name}"))
+
 
 class Samples(NamedTuple):
     """`values` and `weights` are signal x time. A gap has the weight 0 and the value NaN."""
@@ -41,7 +46,7 @@ class Samples(NamedTuple):
 
 def checked(run: Run, number: int, dae: Dae) -> Samples:
     name = run.name or f"run {number}"
-    if not isinstance(run.measured, Mapping) or not run.measured:
+    if not run.measured:
         raise DataError(f"{name} has no measurements. Give measured={{path: values}}.")
     time = checked_axis(run.time, f"times of {name}", repeats=True)
     if time[-1] == time[0]:

@@ -1,14 +1,16 @@
 """Integrates a run in which nothing switches, with its derivatives, as one plain ODE.
 
 A fit repeats each run many times. Where friction keeps sliding and there are no other events, it needs
-none of the machinery for modes, and only the states that the measurements depend on. Whether friction
-did keep sliding is checked at every evaluation.
+none of the machinery for modes, and only the states that the measurements depend on. Every evaluation
+checks that friction did keep sliding, and that the run met no corner, since steps this long can pass over
+a narrow feature made of corners.
 
 The derivatives are states under error control, so the steps suit them even in a mode that the run leaves
 at rest. For that they must stand well above the absolute tolerance, whatever an unknown's unit: each
 unknown has a factor by which its derivatives are magnified.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -16,8 +18,10 @@ import casadi
 import numpy as np
 from casadi import SX
 
+from acausal.analysis.shared import needed
 from acausal.assembly.numeric import Caller, evaluate
-from acausal.language.expressions import column, dependencies, replace
+from acausal.assembly.switches import KINKS
+from acausal.language.expressions import column, dependencies, entries, nodes, replace
 from acausal.simulation.case import Case
 from acausal.simulation.integrator import ABSOLUTE, START
 from acausal.simulation.start import StartProblem
@@ -36,35 +40,39 @@ class _Functions(NamedTuple):
 
     begin: casadi.Function  # (c, u) -> state, friction modes
     ode: casadi.Function
-    read: casadi.Function  # (elapsed, state, c and modes, u) -> outputs with derivatives, sliding speeds
+    read: (
+        casadi.Function
+    )  # (elapsed, state, c and modes, u) -> outputs with derivatives, what must keep its sign
     matrix: np.ndarray | None  # `read` as a product with the state, if that is all it does
     timed: bool
     latest: dict  # `_on_grid` for the last run, because the next often has the same times
 
 
-def _needed(ode: SX, x: SX, wanted: SX) -> list[int]:
-    needs, found = dependencies(ode, x), set[int]()
-    waiting = [i for row in dependencies(wanted, x) for i in row]
-    while waiting:
-        if (i := waiting.pop()) not in found:
-            found.add(i)
-            waiting += needs[i]
-    return sorted(found)
+def _corners(ode: SX, moving: SX) -> SX:
+    """The arguments at whose zeros fabs, fmin and fmax have a corner, as far as they depend on `moving`."""
+    seen: set[int] = set()
+    found = []
+    for node in (node for row in entries(ode) for node in nodes(row, seen)):
+        seen.add(node.element_hash())
+        if node.op() in KINKS:
+            found.append(node.dep(0) if node.n_dep() == 1 else node.dep(0) - node.dep(1))
+    return column(itertools.compress(found, dependencies(column(found), moving)))
 
 
 def _functions(case: Case, paths: Sequence[str]) -> _Functions | None:
     simulator = case.simulator
     dae, hybrid, table = simulator.dae, simulator.hybrid, simulator.parameters
-    if dae.loops or dae.switches or dae.events or dae.invariants or dae.flat.modes or hybrid.steady:
+    if any((dae.loops, dae.switches, dae.events, dae.invariants, dae.bumps, dae.flat.modes)) or hybrid.steady:
         return None
     given = {path: dae.flat.starts[path] if v is None else None for path, v in case.start.items()}
     start = StartProblem(hybrid, None, given)  # type: ignore[arg-type]  # Only a search needs a settler.
     if start.free or start.levels[0] or dae.contacts and casadi.depends_on(hybrid.speeds, dae.d):
         return None
-    outputs, speeds = dae.expressions(list(paths)), hybrid.speeds
-    kept = _needed(dae.ode, dae.x, column([outputs, speeds]))
+    outputs = dae.expressions(list(paths))
+    kept = needed(dae, column([outputs, hybrid.speeds]))[0]
     if not kept:
         return None
+    watched = column([hybrid.speeds, _corners(dae.ode[kept], column([dae.t, dae.x]))])
     count, signals = len(kept), len(dae.flat.signals)
     numbers, origin, elapsed = SX.sym("given", dae.p.numel()), SX.sym("origin"), SX.sym("elapsed")
     u, factors = SX.sym("u", 1 + 2 * signals), SX.sym("factor", len(case.varied))
@@ -79,7 +87,7 @@ def _functions(case: Case, paths: Sequence[str]) -> _Functions | None:
         column([dae.t, dae.x[kept], dae.p, dae.w]),
         column([origin + elapsed, state[:, 0] * scale, p, w]),
     )
-    rates, outputs, speeds = (replace(e, old, new) for e in (dae.ode[kept] / scale, outputs, speeds))
+    rates, outputs, watched = (replace(e, old, new) for e in (dae.ode[kept] / scale, outputs, watched))
 
     moved, seeds = column([state[:, 0], unknowns]), casadi.vertcat(state[:, 1:], casadi.diag(factors))
 
@@ -87,14 +95,16 @@ def _functions(case: Case, paths: Sequence[str]) -> _Functions | None:
         return casadi.densify(casadi.vec(casadi.horzcat(e, casadi.jacobian(e, moved) @ seeds)))
 
     first = replace(start.initial(origin, p, w, start.numbers)[kept] / scale, elapsed, SX(0))
-    directions = casadi.sign(replace(speeds, column([elapsed, state[:, 0]]), column([0, first])))
+    directions = casadi.sign(
+        replace(watched[: len(dae.contacts), 0], column([elapsed, state[:, 0]]), column([0, first]))
+    )
     begin = casadi.Function("begin", [constants, u], [with_derivatives(first), directions])
     x, c, none = casadi.vec(state), column([constants, dae.d]), SX(0, 1)
     results = [with_derivatives(rates), none, none, none]
     ode = casadi.Function(
         "ode", [elapsed, x, none, c, u], results, casadi.dyn_in(), casadi.dyn_out(), {"cse": True}
     )
-    wanted = column([with_derivatives(outputs), speeds])
+    wanted = column([with_derivatives(outputs), watched])
     read = casadi.Function("read", [elapsed, x, c, u], [wanted])
     gains = casadi.jacobian(wanted, x)
     linear = gains.is_constant() and replace(wanted, x, SX.zeros(x.numel())).is_zero()
@@ -121,6 +131,13 @@ def _on_grid(functions: _Functions, grid: np.ndarray, stepwise: bool, tolerance:
     if functions.matrix is not None:
         return integrate, None
     return integrate, functions.read.map(len(grid), [False, False, True, False], [False])
+
+
+@np.errstate(invalid="ignore")  # An infinite limit is clear of everything.
+def _clear_of_zero(rows: np.ndarray) -> bool:
+    """Whether each is further from zero than its change from one time to the next, and so has not crossed."""
+    sizes = np.abs(rows)
+    return not (np.minimum(sizes[:, :-1], sizes[:, 1:]) <= np.abs(rows[:, 1:] - rows[:, :-1])).any()
 
 
 class Unswitched:
@@ -184,11 +201,7 @@ class Unswitched:
         else:
             table = self._functions.matrix @ states
         size = self._shape[0] * self._shape[1]
-        speeds = table[size:] * self._modes[:, None]
-        before, after = speeds[:, :-1], speeds[:, 1:]
-        # Clear of zero by more than its change from one time to the next, a speed has not crossed between.
-        sliding = (np.minimum(before, after) > np.abs(after - before)).all()
-        if not (sliding and np.isfinite(table).all()):
+        if not (_clear_of_zero(table[size:]) and np.isfinite(table[:size]).all()):
             return None
         found = table[:size, self._rows].reshape(*self._shape, -1)
         found[1:] /= self._factors[:, None, None]
