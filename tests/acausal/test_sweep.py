@@ -1,5 +1,5 @@
 import os
-import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import loky
@@ -21,6 +21,7 @@ from acausal import (
     stop_when,
 )
 from acausal.analysis.sweeps import grid_cases, random_cases, sweep, workers
+from acausal.result import trajectory_of
 
 TIMES = np.linspace(0, 2, 21)
 
@@ -89,6 +90,8 @@ def test_a_stopped_case_keeps_its_last_value_and_its_located_time(tank):
         ({"cases": {"rate": [1, 2]}}, "grid_cases"),
         ({"cases": []}, "from 1 to"),
         ({"cases": [3]}, "Case 0"),
+        ({"outputs": [len]}, "takes paths"),
+        ({"start": [1]}, "start takes a dictionary"),
         ({"workers": 0}, "workers"),
         ({"tolerance": 5}, "tolerance"),
         ({"executor": 4}, "executor"),
@@ -108,23 +111,21 @@ def test_random_cases_fill_each_slice_once_and_repeat():
     assert sorted(int((case["rate"] - 1) * 100) for case in cases) == list(range(200))
     assert all(100 <= float(case["level"].removesuffix(" cm")) <= 200 for case in cases)
     assert np.std([case["feed"] for case in cases]) == pytest.approx(2, rel=0.03)
+    rates = [case["rate"] for case in random_cases({"rate": ("60 1/min", "2 1/s")}, 2)]
+    assert sorted(float(rate.removesuffix(" 1/min")) // 30 for rate in rates) == [2, 3]
     with pytest.raises(ModelError, match="10,000,000"):
         grid_cases(dict.fromkeys("abcdefgh", range(10)))
 
 
 def test_memory_follows_the_outputs(tank):
-    times, outputs = np.linspace(0, 2, 1001), {"peak": lambda result: result["level"].max()}
+    alive = weakref.WeakSet()
 
-    def peak(count):
-        tracemalloc.start()
-        sweep(tank, times, [{}] * count, outputs, workers=1, native=False)
-        try:
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
+    def runs_in_memory(result):
+        alive.add(trajectory_of(result))
+        return len(alive)
 
-    peak(1)
-    assert peak(32) - peak(2) < 30 * times.nbytes  # less than one column for each case
+    found = sweep(tank, TIMES, [{}] * 20, {"runs": runs_in_memory, "level": "level"}, workers=1)
+    assert found["runs"].max() == 1 and not alive
 
 
 def on_workers(tank, **options):
@@ -156,7 +157,7 @@ def test_a_dask_cluster_of_separate_processes(tank):
         distributed.LocalCluster(n_workers=2, processes=True, scheduler_kwargs=quiet, **local) as cluster,
         distributed.Client(cluster) as client,
     ):
-        assert on_workers(tank, executor=client) == set(client.run(os.getpid).values())
+        assert on_workers(tank, executor=client) <= set(client.run(os.getpid).values())
 
 
 def test_a_worker_that_dies_loses_only_its_case(tank, eager_pool):

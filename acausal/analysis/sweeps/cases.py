@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from acausal.errors import ModelError
+from acausal.language.component import by_path
 from acausal.language.units import magnitude
 
 MAX_CASES = 10_000_000
@@ -17,6 +18,7 @@ MAX_CASES = 10_000_000
 
 def grid_cases(axes: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
     """Every combination of the values given for each path. The last path varies fastest."""
+    axes = by_path(axes, "grid_cases")
     for path, values in axes.items():
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise ModelError(f"The grid needs a list of values for {path}, not {values!r}.")
@@ -32,7 +34,7 @@ def random_cases(ranges: Mapping[str, Any], count: int, *, seed: int | None = 0)
     same cases, and None gives new ones.
     """
     check_count(count)
-    random = np.random.default_rng(seed)
+    ranges, random = by_path(ranges, "random_cases"), np.random.default_rng(seed)
     columns = [
         _drawn(path, spread, (random.permutation(count) + random.random(count)) / count)
         for path, spread in ranges.items()
@@ -57,7 +59,7 @@ def _drawn(path: str, spread: Any, shares: np.ndarray) -> list[Any]:
 
 def _unit(value: Any) -> str:
     if isinstance(value, str):
-        return re.sub(r"^[-+\s\d.]*([eE][-+]?\d+)?", "", value).strip()
+        return re.sub(r"^[-+\s]*[\d.]*([eE][-+]?\d+)?", "", value).strip()
     return str(getattr(value, "units", ""))
 
 

@@ -1,6 +1,6 @@
 """What a sweep gives back."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from acausal.analysis.sweeps.workers import Outcome
 from acausal.errors import ModelError, near_matches
 from acausal.language.units import magnitude
 from acausal.result import Result
+from acausal.simulation.progress import Progress
 from acausal.views.markup import display, table
 from acausal.views.plots import Units, shown
 from acausal.views.spread import plot_bands, plot_heat_map
@@ -32,6 +33,7 @@ class Sweep:
         cases: list[dict[str, Any]],
         wanted: Mapping[str, Wanted],
         units: dict[str, str],
+        outcomes: Iterable[tuple[int, Outcome]],
     ) -> None:
         self.time, self.cases, self.units = time, cases, units
         self.failures: dict[int, Exception] = {}
@@ -40,6 +42,11 @@ class Sweep:
         self._arrays = {
             n: np.full((len(cases), len(time)), np.nan) for n, path in self._wanted.items() if path
         }
+        with Progress(len(cases), "cases") as progress:
+            for count, (k, outcome) in enumerate(outcomes, 1):
+                self._store(k, outcome)
+                progress.reach(count)
+        self.failures = dict(sorted(self.failures.items()))
 
     def _store(self, k: int, outcome: Outcome) -> None:
         self.stop_times[k] = outcome.stop_time

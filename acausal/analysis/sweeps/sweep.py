@@ -1,7 +1,7 @@
 """`sweep`: checks what users give, and runs the cases."""
 
+import contextlib
 import itertools
-import numbers
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,15 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from acausal.analysis.shared import as_paths, whole
 from acausal.analysis.sweeps.cases import MAX_CASES, check_count
 from acausal.analysis.sweeps.result import Sweep, Wanted
 from acausal.analysis.sweeps.workers import Outcome, outcomes
+from acausal.assembly.dae import Dae
 from acausal.errors import AcausalError, ModelError, ModelWarning, SimulationError
-from acausal.model import Model
+from acausal.language.component import by_path
+from acausal.model import Model, simulator_of
 from acausal.simulation.case import check_settings
 from acausal.simulation.plan import output_times
-from acausal.simulation.progress import Progress
-from acausal.simulation.simulator import building
+from acausal.simulation.simulator import Simulator, building
 
 
 def sweep(
@@ -43,10 +45,8 @@ def sweep(
 
     `executor` is any `concurrent.futures` executor, or a Dask client. `workers` limits how many run at once.
     """
-    if not isinstance(model, Model):
-        raise ModelError(f"sweep() takes a model, not a {type(model).__name__}. Call assemble() on it first.")
-    if workers is not None and not (isinstance(workers, numbers.Integral) and workers >= 1):
-        raise ModelError(f"workers must be a whole number from 1, not {workers!r}.")
+    simulator = simulator_of(model, "sweep()")
+    workers = None if workers is None else whole(workers, "workers", 100_000)
     if hasattr(executor, "get_executor"):
         executor = executor.get_executor(pure=False)
     if executor is not None and not hasattr(executor, "submit"):
@@ -54,22 +54,18 @@ def sweep(
             f"executor must be a concurrent.futures executor or a Dask client, not {executor!r}."
         )
     listed = _listed(cases)
-    outputs = [outputs] if isinstance(outputs, str) else outputs
-    wanted: dict[str, Wanted] = dict(outputs) if isinstance(outputs, Mapping) else {p: p for p in outputs}
-    starts = _start_paths(
-        model, {path for case in listed for path in case}, wanted, parameters, start, inputs
+    wanted: dict[str, Wanted] = (
+        dict(outputs) if isinstance(outputs, Mapping) else {p: p for p in as_paths(outputs, "outputs")}
     )
-    shared = {**(parameters or {}), **(inputs or {})}
+    shared, start = by_path(parameters, "parameters") | by_path(inputs, "inputs"), by_path(start, "start")
+    starts = _start_paths(simulator, {path for case in listed for path in case}, wanted, shared, start)
     options = {"tolerance": tolerance, "solver": solver, "native": native}
     check_settings(tolerance, solver, native)
-    job = _Job(model, output_times(times), wanted, shared, dict(start or {}), starts, options)
-    found = Sweep(job.times, listed, wanted, _units(model, listed, wanted))
-    with Progress(len(listed), "cases") as progress:
-        for count, (k, outcome) in enumerate(outcomes(job, listed, executor, workers), 1):
-            found._store(k, outcome)
-            progress.reach(count)
+    job = _Job(model, output_times(times), wanted, shared, start, starts, options)
+    units = _units(simulator.dae, listed, wanted)
+    with contextlib.closing(outcomes(job, listed, executor, workers)) as finishing:
+        found = Sweep(job.times, listed, wanted, units, finishing)
     if found.failures:
-        found.failures = dict(sorted(found.failures.items()))
         k, error = next(iter(found.failures.items()))
         message = f"{len(found.failures)} of {len(listed)} cases failed; see .failures. Case {k}: {error}"
         warnings.warn(message, ModelWarning, stacklevel=2)
@@ -89,24 +85,23 @@ def _listed(cases: Any) -> list[dict[str, Any]]:
 
 
 def _start_paths(
-    model: Model,
+    simulator: Simulator,
     varied: set[str],
     wanted: Mapping[str, Wanted],
-    parameters: Mapping[str, Any] | None,
-    start: Mapping[str, Any] | None,
-    inputs: Mapping[str, Any] | None,
+    shared: Iterable[str],
+    start: Iterable[str],
 ) -> set[str]:
     """Those of the `varied` paths that name variables. A wrong name anywhere is refused before any run."""
-    dae, table = model._simulator.dae, model._simulator.parameters
+    dae, table = simulator.dae, simulator.parameters
     settable = {*table.index, *dae.flat.groups}
     if not wanted:
         raise ModelError("outputs is empty. List the paths to keep.")
-    for path in {*(parameters or ()), *(inputs or ())} - settable:
+    for path in set(shared) - settable:
         table.position(path)
     with building:
         for path in (
             *(w for w in wanted.values() if isinstance(w, str)),
-            *(start or ()),
+            *start,
             *(varied - settable),
         ):
             if dae.quantity(path).role == "input" and path in varied - settable:
@@ -114,9 +109,8 @@ def _start_paths(
     return varied - settable
 
 
-def _units(model: Model, cases: list[dict[str, Any]], wanted: Mapping[str, Wanted]) -> dict[str, str]:
+def _units(dae: Dae, cases: list[dict[str, Any]], wanted: Mapping[str, Wanted]) -> dict[str, str]:
     """The unit of each varied path and of each output. That of a function is not known."""
-    dae = model._simulator.dae
     paths = {path: path for case in cases for path in case if path in dae.quantities} | dict(wanted)
     with building:
         return {name: dae.quantity(p).unit if isinstance(p, str) else "" for name, p in paths.items()}

@@ -5,7 +5,7 @@ import functools
 import pickle
 import signal
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 
 from acausal.errors import AcausalError, ModelError
 
-_BATCH_SECONDS = 0.25
+_BATCH_SECONDS = 0.5
 _WORTH_A_POOL = 1.0  # Seconds of work left, below which starting processes does not pay.
 _FIRST_SECONDS = 0.5  # Allowed for building the solver in the first case.
 _MAX_BATCH = 1000
@@ -43,44 +43,52 @@ class _Lane:
 
 def outcomes(
     job: Job, cases: Sequence[Any], executor: Executor | None, workers: int | None
-) -> Iterator[tuple[int, Outcome]]:
+) -> Generator[tuple[int, Outcome], None, None]:
     """Each case's index and outcome, in the order in which they finish."""
     if executor is not None:
         lane = _Lane(functools.partial(_send, executor, _packed(job)), workers or 256)
         yield from _Dispatcher(cases, 0, [lane], np.inf).run()
         return
-    import loky
-
-    workers, spent = workers or loky.cpu_count(), 0.0
+    spent = 0.0
     for k, case in enumerate(cases):
         pace = spent / max(k, 1)
-        if workers > 1 and len(cases) - k > 1 and pace * (len(cases) - k) > _WORTH_A_POOL:
-            break
+        if workers != 1 and len(cases) - k > 1 and pace * (len(cases) - k) > _WORTH_A_POOL:
+            yield from _with_pool(job, cases, k, pace, workers)
+            return
         began = time.perf_counter()
         outcome = job(case)
         spent += max(time.perf_counter() - began - (0 if k else _FIRST_SECONDS), 0)
         yield k, outcome
-    else:
-        return
-    packed, others = _packed(job), workers - 1
 
-    def pool() -> Any:
-        """The running pool, or a new one if that broke. Its workers leave Ctrl-C to this process."""
-        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-        return loky.get_reusable_executor(others, timeout=_IDLE_SECONDS, **deaf)
 
-    def to_pool(batch: list[Any]) -> Future:
-        return _send(pool(), packed, batch)
-
-    here = ThreadPoolExecutor(1)
-    lanes = [_Lane(lambda batch: here.submit(_run, job, batch), 1), _Lane(to_pool, others + 1)]
+def _with_pool(
+    job: Job, cases: Sequence[Any], first: int, pace: float, workers: int | None
+) -> Iterator[tuple[int, Outcome]]:
+    """A thread of this process works on, while the pool is got ready and beside it."""
+    here, others = ThreadPoolExecutor(1), 0
+    dispatcher = _Dispatcher(cases, first, [_Lane(lambda batch: here.submit(_run, job, batch), 1)], pace)
     try:
-        yield from _Dispatcher(cases, k, lanes, pace).run()
-    except KeyboardInterrupt:
-        pool().shutdown(wait=False, kill_workers=True)
+        dispatcher.fill()
+        import loky
+
+        if others := (workers or loky.cpu_count()) - 1:
+            packed = _packed(job)
+            dispatcher.lanes.append(_Lane(lambda batch: _send(_pool(others), packed, batch), others + 1))
+        yield from dispatcher.run()
+    except (KeyboardInterrupt, GeneratorExit):
+        if others:
+            _pool(others).shutdown(wait=False, kill_workers=True)
         raise
     finally:
         here.shutdown(wait=False, cancel_futures=True)
+
+
+def _pool(size: int) -> Any:
+    """The running pool, or a new one if that broke. Its workers leave Ctrl-C to this process."""
+    import loky
+
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    return loky.get_reusable_executor(size, timeout=_IDLE_SECONDS, **deaf)
 
 
 class _Dispatcher:
@@ -93,10 +101,7 @@ class _Dispatcher:
     def run(self) -> Iterator[tuple[int, Outcome]]:
         try:
             while self.next < len(self.cases) or any(lane.batches for lane in self.lanes):
-                for lane in self.lanes:
-                    while len(lane.batches) < lane.depth and self.next < len(self.cases):
-                        batch = self._take()
-                        lane.batches[self._submit(lane, batch)] = batch
+                self.fill()
                 wait([f for lane in self.lanes for f in lane.batches], return_when=FIRST_COMPLETED)
                 for lane in self.lanes:
                     for future in [f for f in lane.batches if f.done()]:
@@ -107,6 +112,12 @@ class _Dispatcher:
         finally:
             for future in (f for lane in self.lanes for f in lane.batches):
                 future.cancel()
+
+    def fill(self) -> None:
+        for lane in self.lanes:
+            while len(lane.batches) < lane.depth and self.next < len(self.cases):
+                batch = self._take()
+                lane.batches[self._submit(lane, batch)] = batch
 
     def _take(self) -> list[int]:
         """Batches shrink towards the end, so that all workers finish together."""
