@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from acausal.analysis.shared import as_paths
 from acausal.errors import ModelError
+from acausal.language.component import by_path
 from acausal.language.declarations import Range
 from acausal.language.units import convert, magnitude
-from acausal.model import Model
-from acausal.result import Result
+from acausal.model import Model, simulator_of
+from acausal.result import Result, plotted
 from acausal.views.explorer import Explorer, Slider
 from acausal.views.plots import Units, shown
 
@@ -33,35 +35,29 @@ def explore(
     A path names a parameter, an input, or a variable for its start value. `x` and `units` are as in
     `Result.plot`, and `units` holds for the sliders too. The rest goes to `simulate`.
     """
-    if not isinstance(model, Model):
-        raise ModelError(
-            f"explore() takes a model, not a {type(model).__name__}. Call assemble() on it first."
-        )
-    spans = dict(sliders) if isinstance(sliders, Mapping) else dict.fromkeys(_listed(sliders))
+    flat = simulator_of(model, "explore()").dae.flat
+    spans = dict(sliders) if isinstance(sliders, Mapping) else dict.fromkeys(as_paths(sliders, "sliders"))
     if not spans:
         raise ModelError("explore() needs at least one path in sliders.")
-    flat = model._simulator.dae.flat
     ranges = {constant.path: constant.range for constant in flat.constants}
     for connected in {u.path for u in flat.unknowns if u.role == "input"} & (spans.keys() - ranges.keys()):
         raise ModelError(f"{connected} is an input that something else feeds, so no slider can set it.")
-    given = {**(parameters or {}), **(options.get("inputs") or {})}
+    parameters, start = by_path(parameters, "parameters"), by_path(start, "start")
+    inputs = by_path(options.pop("inputs", None), "inputs")
+    given = {**parameters, **inputs}
     unset = [s.path for s in flat.signals if s.open and s.path in spans and s.path not in given]
     lows = {path: _ends(path, spans[path], ranges[path])[0] for path in unset}
-    first = model.simulate(times, parameters={**(parameters or {}), **lows}, start=start, **options)
+    first = model.simulate(times, parameters=parameters | lows, start=start, inputs=inputs, **options)
     made = {path: _slider(first, path, span, ranges.get(path), units) for path, span in spans.items()}
-    inputs = {path: value for path, value in (options.pop("inputs", None) or {}).items() if path not in made}
+    inputs = {path: value for path, value in inputs.items() if path not in made}
 
     def simulate(values: Mapping[str, float]) -> Result:
-        changed, begun = dict(parameters or {}), dict(start or {})
+        changed, begun = dict(parameters), dict(start)
         for path, value in values.items():
             (changed if path in ranges else begun)[path] = convert(value, made[path].unit, first.unit(path))
         return model.simulate(times, parameters=changed, start=begun, inputs=inputs, **options)
 
-    return Explorer(simulate, made, first._plotted(_listed(outputs)), x, units)
-
-
-def _listed(paths: Sequence[str]) -> list[str]:
-    return [paths] if isinstance(paths, str) else list(paths)
+    return Explorer(simulate, made, plotted(first, as_paths(outputs, "outputs")), x, units)
 
 
 def _ends(path: str, span: Any, allowed: Range) -> tuple[float, float]:

@@ -1,21 +1,25 @@
 """Which parameters move a figure most."""
 
+import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from acausal.analysis.shared import as_paths
 from acausal.errors import ModelError, SimulationError, near_matches
-from acausal.model import Model
+from acausal.language.units import magnitude
+from acausal.model import Model, simulator_of
 from acausal.result import Result
+from acausal.simulation.case import Case, prepare
 from acausal.views.markup import display, table
 from acausal.views.plots import titled
 
 if TYPE_CHECKING:
     import pandas
 
-Among = Sequence[str] | Mapping[str, float]
+Among = Sequence[str] | Mapping[str, Any]
 
 
 class Influence(NamedTuple):
@@ -103,17 +107,14 @@ def rank(
     `among` lists paths, each stepped by the share `change` of its value, or maps them to their own steps.
     By default it is every parameter that is not zero and follows no other. `options` go to `simulate`.
     """
+    simulator = simulator_of(model, "rank()")
     if among is None:
-        values = {**model.parameters, **options.get("parameters", {})}
-        replaced = {p for p, v in {**values, **options.get("inputs", {})}.items() if hasattr(v, "times")}
-        constants = model._simulator.dae.flat.constants
-        free = [c.path for c in constants if c.formula is None and not c.hidden and c.path not in replaced]
-        among = [path for path in free if values[path] not in (0, np.inf, -np.inf)]
-    among = [among] if isinstance(among, str) else among
-    paths = list(among)
+        parameters, start, inputs = map(options.get, ("parameters", "start", "inputs"))
+        among = _independent(prepare(simulator, times, parameters, start, inputs))
+    paths = as_paths(among, "among")
     if not paths:
         raise ModelError("There are no parameters to rank.")
-    event = next((e for e in model._simulator.dae.flat.events if e.path == figure), None)
+    event = next((e for e in simulator.dae.flat.events if e.path == figure), None)
     # One reverse sweep serves a final value or a stop. An event on the way needs forward derivatives.
     result = model.simulate(times, sensitivities=paths if event and not event.stops else (), **options)
     if event is None:
@@ -127,18 +128,39 @@ def rank(
     return Ranking(figure, happened.time, "s", _influences(result, gradient, among, change))
 
 
+def _independent(case: Case) -> list[str]:
+    """The parameters, and the inputs that are numbers, which are finite, not zero, and follow no other."""
+    flat = case.simulator.dae.flat
+    signals = {signal.path for signal in flat.signals}
+    return [
+        c.path
+        for c, value, follows in zip(flat.constants, case.choice.values, case.choice.follows, strict=True)
+        if (c.path in case.numbers if c.path in signals else not c.hidden)
+        and 0 < abs(value) < np.inf
+        and not follows
+    ]
+
+
 def ranking_of(result: Result, path: str, among: Among, *, change: float = 0.1) -> Ranking:
     """The ranking for a quantity's final value in a finished run."""
-    rows = _influences(result, result.gradient(path, list(among)), among, change)
+    rows = _influences(result, result.gradient(path, as_paths(among, "among")), among, change)
     return Ranking(path, float(result[path][-1]), result.unit(path), rows)
+
+
+def _step(given: Any, unit: str, path: str) -> float:
+    if unit in ("K", "degC") and not isinstance(given, numbers.Real):  # "5 degC" would be 278 K.
+        raise ModelError(f"Give the step of {path} as a plain number of kelvins, not as {given!r}.")
+    return magnitude(given, unit, f"The step of {path}")
 
 
 def _influences(
     result: Result, gradient: Mapping[str, float], among: Among, change: float
 ) -> tuple[Influence, ...]:
-    rows, used = [], result.parameters
+    rows, used, change = [], result.parameters, magnitude(change, "", "change")
     for path, derivative in gradient.items():
         value = used[path] if path in used else float(result[path][0])
-        step = float(among[path]) if isinstance(among, Mapping) else change * abs(value)
+        step = (
+            _step(among[path], result.unit(path), path) if isinstance(among, Mapping) else change * abs(value)
+        )
         rows.append(Influence(path, value, derivative, step, derivative * step))
     return tuple(sorted(rows, key=lambda row: -abs(row.effect)))

@@ -27,9 +27,10 @@ def _forces(max_force: Any, max_brake: Any) -> dict[str, tuple[float, float]]:
 def _zones(speed_limits: dict[Any, Any], distance: float) -> list[tuple[float, float, float]]:
     """The start, the end and the limit of each stretch of the route."""
     signs = {0.0: np.inf}
-    for place, limit in sorted(
-        (magnitude(p, "m", "A speed limit's place"), v) for p, v in speed_limits.items()
-    ):
+    limits = {magnitude(place, "m", "A speed limit's place"): v for place, v in speed_limits.items()}
+    if len(limits) < len(speed_limits):
+        raise ModelError(f"Two speed limits begin at the same place: {list(speed_limits)}.")
+    for place, limit in sorted(limits.items()):
         if place < distance:
             signs[max(place, 0.0)] = np.inf if limit is None else _positive(limit, "m/s", "A speed limit")
     return list(zip(signs, [*list(signs)[1:], distance], signs.values(), strict=True))
@@ -52,7 +53,7 @@ def least_energy_drive(
     `speed_limits` maps the place of each sign to its limit, or to None where limits end.
     """
     distance, duration = _positive(distance, "m", "distance"), _positive(duration, "s", "duration")
-    if not 0 <= recovery < 1:
+    if not 0 <= (recovery := magnitude(recovery, "", "recovery")) < 1:
         raise ModelError(f"recovery must be at least 0 and below 1, not {recovery}.")
     if not isinstance(speed_limits or {}, dict):
         raise ModelError("speed_limits maps each sign's place to its limit: {0: '50 km/h', 800: '80 km/h'}.")
@@ -143,6 +144,8 @@ def best_gear_ratio(
     radius: Any = 0.3,
 ) -> OptimalControl:
     """The one gear and the torque that cover `distance` soonest. Limits and `inertia` are the motor's."""
+    if np.shape(ratios) != (2,):
+        raise ModelError(f"ratios must be a pair (least, most), not {ratios!r}.")
     model = assemble(geared_body(body, ratio=sum(ratios) / 2, radius=radius, inertia=inertia))
     torque = {"motor.torque": (0, _positive(max_torque, "N*m", "max_torque"))}
     ocp = OptimalControl(model, torque, horizon=(0.1, 1000), design={"gear.ratio": ratios})

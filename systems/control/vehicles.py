@@ -36,15 +36,21 @@ def geared_body(body: Component | None = None, *, ratio: Any, radius: Any, inert
     return car
 
 
+def _copied(part: Any, name: str) -> Any:
+    if not isinstance(part, Component):
+        raise ModelError(f"{name} must be a part from components.vehicle, not {part!r}.")
+    return part.copy()
+
+
 def _on_road(body: Component | None, road: Road | None) -> System:
     car = System()
-    car.body = RoadLoadBody() if body is None else body.copy()
+    car.body = RoadLoadBody() if body is None else _copied(body, "body")
     if "port" not in car.body.declarations:
         raise ModelError(
             f"This study needs a body with one port, such as RoadLoadBody, not a {type(body).__name__}."
         )
     if road is not None:
-        car.road = road.copy()
+        car.road = _copied(road, "road")
         car.connect(car.body.position, car.road.position)
         car.connect(car.road.angle, car.body.grade)
     return car
@@ -54,9 +60,9 @@ def slipping_car(tire: Tire | None = None, body: Component | None = None, driven
     """A body on two axles with slipping tires and disc brakes. `motor.torque` acts on the `driven` axle."""
     if driven not in ("front", "rear"):
         raise ModelError(f"driven is 'front' or 'rear', not {driven!r}.")
-    car = Chassis() if body is None else Chassis(body=body.copy())
+    car = Chassis() if body is None else Chassis(body=_copied(body, "body"))
     for end in "front", "rear":
-        wheel = Wheel(tire=MagicFormulaTire() if tire is None else tire.copy(), brake=DiscBrake())
+        wheel = Wheel(tire=MagicFormulaTire() if tire is None else _copied(tire, "tire"), brake=DiscBrake())
         axle = (DrivenAxle if end == driven else FreeAxle)(wheel=wheel, lumped=True)
         axle.brake_pressure = Series([0], [0])  # Its own input, not the chassis's line.
         setattr(car, end, axle)

@@ -138,3 +138,12 @@ def test_bad_use():
 
     with pytest.raises(ModelError, match="no finite derivative"):
         linearize(assemble(component(equations, x=Variable())))
+
+
+def test_a_run_with_derivatives_serves_as_the_point():
+    def equations(self):
+        yield der(der(self.x)) == 1e4 * (self.target - self.x)
+
+    model = assemble(component(equations, target=Parameter(0.0), x=Variable()))
+    linear = linearize(model, ["target"], at=model.simulate(10, sensitivities=["target"], native=False))
+    assert linear.states == model.states and linear.frequencies == pytest.approx([100 / (2 * np.pi)])

@@ -2,8 +2,20 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-from acausal import Component, ModelError, Parameter, SimulationError, Variable, assemble, der, when
+from acausal import (
+    Component,
+    Input,
+    ModelError,
+    Parameter,
+    SimulationError,
+    Variable,
+    assemble,
+    der,
+    time,
+    when,
+)
 from acausal.analysis.ranking import rank
+from tests.acausal.parts import component
 
 
 class Rocket(Component):
@@ -47,3 +59,28 @@ def test_a_figure_that_is_not_there(rocket):
         rank(rocket, 1, "cleared")
     with pytest.raises(ModelError, match="Did you mean 'height'"):
         rank(rocket, 1, "heigth")
+
+
+def test_the_run_decides_what_is_ranked_and_steps_may_have_units():
+    def equations(self):
+        yield der(self.x) == self.feed + self.gain * self.heat
+
+    part = component(
+        equations,
+        feed=Input(0.0, unit="m/s"),
+        gain=Parameter(1.0),
+        heat=Parameter(3.0, unit="K"),
+        x=Variable(),
+    )
+    model = assemble(part)
+
+    def ranked(**options):
+        return {row.path for row in rank(model, 2, "x", **options).rows}
+
+    assert ranked(parameters=None) == ranked(inputs={"feed": time}) == {"gain", "heat"}
+    assert ranked(inputs={"feed": 1}, parameters={"heat": "0 K"}) == {"feed", "gain"}
+    assert rank(model, 2, "x", {"feed": "36 km/h"})["feed"].effect == pytest.approx(20)
+    with pytest.raises(ModelError, match="plain number of kelvins"):
+        rank(model, 2, "x", {"heat": "5 degC"})
+    with pytest.raises(ModelError, match="Call assemble"):
+        rank(part, 2, "x")

@@ -11,16 +11,16 @@ from acausal.analysis.control.plan import Plan
 from acausal.analysis.control.schemes import radau
 from acausal.analysis.control.solvers import Answer
 from acausal.analysis.control.transcription import Transcription
-from acausal.result import Result
-from acausal.simulation.run import run
+from acausal.simulation.outputs import columns
+from acausal.simulation.run import Trajectory, run
 
 _FINE = 250  # Meshes with more intervals are checked at their midpoints, and others at their quarters too.
 
 
 class Replay(NamedTuple):
-    """`gaps` is node x state, as a share of each state's range. `rows` are the result's at the nodes."""
+    """`gaps` is node x state, as a share of each state's range. `rows` are the run's at the nodes."""
 
-    result: Result
+    run: Trajectory
     measured: Measured
     gaps: np.ndarray
     points: np.ndarray
@@ -48,12 +48,12 @@ def replay(instance: Instance, plan: Plan) -> Replay:
     instance.start_from(plan.choice)
     choice = plan.choice[: len(setting.chosen)]
     grid = np.maximum.accumulate(times.ravel())
-    result = Result(run(setting.replay(choice, grid, instance.decided(plan), instance.start)))
-    nx, rows = plan.x.shape[2], np.minimum(np.arange(times.size), len(result.time) - 1)
-    values = result._columns([*instance.dynamics.paths, *instance.statement.leaves])[rows]
+    exact = run(setting.replay(choice, grid, instance.decided(plan), instance.start))
+    nx, rows = plan.x.shape[2], np.minimum(np.arange(times.size), len(exact.times) - 1)
+    values = columns(exact, [*instance.dynamics.paths, *instance.statement.leaves])[rows]
     nodes = np.r_[0 : times.size : len(points), times.size - 1]
     gaps = np.abs(values[nodes, :nx] - np.r_[plan.x[:, 0], plan.x[-1:, -1]]) / ranges(instance, plan)
-    return Replay(result, instance.measured(plan, points, values[:, nx:]), gaps, points, rows[nodes])
+    return Replay(exact, instance.measured(plan, points, values[:, nx:]), gaps, points, rows[nodes])
 
 
 def local_errors(instance: Instance, plan: Plan) -> tuple[np.ndarray, Measured]:

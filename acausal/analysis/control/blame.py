@@ -9,6 +9,7 @@ from acausal.analysis.control.plan import Plan
 from acausal.analysis.control.solvers import Answer
 from acausal.analysis.control.transcription import Transcription
 from acausal.errors import OptimizationError, listing
+from acausal.result import Result
 
 
 def _when(plan: Plan, chosen: np.ndarray, origin: float) -> str:
@@ -115,9 +116,9 @@ def unconverged(transcription: Transcription, answer: Answer) -> str:
 
 
 def inaccurate(instance: Instance, plan: Plan, replay: Replay, violation: float) -> str:
-    found, result, parts = worst(instance, plan, replay.measured), replay.result, []
-    if result._trajectory.error:
-        return f"The optimised controls cannot be replayed on the exact model: {result._trajectory.error}"
+    found, result, parts = worst(instance, plan, replay.measured), Result(replay.run), []
+    if replay.run.error:
+        return f"The optimised controls cannot be replayed on the exact model: {replay.run.error}"
     if result.stopped:
         parts.append(f"{result.events[-1].path} stops the run at {result.time[-1]:.4g} s")
     if found and found[0] > violation:
@@ -128,11 +129,10 @@ def inaccurate(instance: Instance, plan: Plan, replay: Replay, violation: float)
         parts.append(
             f"{instance.dynamics.paths[state]} is {100 * replay.gap:.2g} % of its range off at {time:.4g} s"
         )
-    dae = result._dae
     hint = (
         "Without feedback, a system drifts from a plan on which it is unstable, as past a tire's force peak. "
         "Add a constraint that keeps it stable, or pass gap=None to accept the drift."
     )
-    if any(event.resets for event in dae.events):
+    if any(event.resets for event in replay.run.case.simulator.dae.events):
         hint = "The optimiser does not follow when() statements: use a phase for each mode."
     return f"On the exact model, with {len(plan.u)} intervals, {listing(parts)}. {hint}"

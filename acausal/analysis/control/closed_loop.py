@@ -8,12 +8,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from acausal.analysis.shared import resting_inputs
 from acausal.errors import ModelError, near_matches
 from acausal.language.series import Series
 from acausal.language.units import magnitude
-from acausal.model import Model
+from acausal.model import Model, simulator_of
 from acausal.result import Result
 from acausal.simulation.case import Case, prepare
+from acausal.simulation.outputs import columns
 from acausal.simulation.plan import Signals
 from acausal.simulation.progress import Progress
 from acausal.simulation.run import Passage, Trajectory, run
@@ -70,29 +72,28 @@ def run_loop(
     start: Mapping[str, Any],
     inputs: Mapping[str, Any],
 ) -> ClosedLoop:
-    if not isinstance(plant, Model):
-        raise ModelError(f"The plant must be assemble(system), not a {type(plant).__name__}.")
+    simulator = simulator_of(plant, "A controller's run()")
     own = [*controller.states, *controller.controls]
     for path in set(paths) - set(own):
         raise ModelError(f"{path!r} is not a state or a control of the controller.{near_matches(path, own)}")
     sensors, actuators = (
         [paths.get(p, p) for p in group] for group in (controller.states, controller.controls)
     )
-    signals = plant._simulator.dae.flat.signals
+    signals = simulator.dae.flat.signals
     for path in {*actuators} & {*inputs, *parameters}:
         raise ModelError(f"The controller sets {path}, so it cannot also be given a value.")
     end = magnitude(duration, "s", "duration")
     if not 0 < end <= MAX_STEPS * controller.period:
         raise ModelError(f"duration must be above 0 and at most {MAX_STEPS:,} periods, not {end:g} s.")
-    rest = {s.path: float(np.clip(0, *s.range.bounds)) for s in signals}
+    rest = resting_inputs(simulator.dae.flat)
 
     def case_for(times: Any, applied: Mapping[str, Series]) -> Case:
-        return prepare(plant._simulator, times, parameters, start, {**inputs, **applied})
+        return prepare(simulator, times, parameters, start, {**inputs, **applied})
 
     try:
         case = case_for([0.0], {path: Series([0.0], [rest.get(path, 0.0)]) for path in actuators})
         last = run(case)
-        Result(last)._columns(sensors)
+        columns(last, sensors)
     except ModelError as error:
         raise ModelError(
             f"In the plant: {error} If it uses other paths, pass paths={{own: plant's}}."
@@ -104,7 +105,7 @@ def run_loop(
         for now, then in zip(edges, edges[1:], strict=False):
             if last.error or last.stopped:
                 break
-            state = dict(zip(controller.states, Result(last)._columns(sensors)[-1], strict=True))
+            state = dict(zip(controller.states, columns(last, sensors)[-1], strict=True))
             applied.append(list(controller.step(now, state).values()))
             series = list(case.signals.series)
             for place, value in zip(places, applied[-1], strict=True):
@@ -115,8 +116,8 @@ def run_loop(
             last = run(_Period(**fields, resumed=Started(last.y[-1, 0], last.z[-1, 0])))
             pieces.append(last)
             progress.reach(then)
-    columns = np.array(applied or [[rest[path] for path in actuators]]).T
-    held = {p: Series(edges[: len(c)], c, hold=True) for p, c in zip(actuators, columns, strict=True)}
+    levels = np.array(applied or [[rest[path] for path in actuators]]).T
+    held = {p: Series(edges[: len(c)], c, hold=True) for p, c in zip(actuators, levels, strict=True)}
     result = ClosedLoop(_joined(pieces, lambda times: case_for(times, held)), controller, held)
     if last.error:
         last.error.result = result

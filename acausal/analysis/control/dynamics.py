@@ -11,7 +11,7 @@ from casadi import SX
 from acausal.analysis.control.rounding import KINK_WIDTH, Corner, Rounder, smooth_model
 from acausal.analysis.control.setting import Setting
 from acausal.analysis.control.statement import ELAPSED, SPAN
-from acausal.assembly.dae import Dae
+from acausal.analysis.shared import needed, resting_inputs
 from acausal.errors import ModelError
 from acausal.language import symbols
 from acausal.language.expressions import column, dependencies, entries, replace, symbols_in
@@ -55,7 +55,7 @@ class Dynamics:
             rounder(statement.objective),
         ]
         leaves = dae.expressions(list(statement.leaves))
-        self.states, self.loops = _needed(dae, leaves)
+        self.states, self.loops = needed(dae, leaves)
         groups = [dae.ode[self.states, 0], dae.alg[self.loops, 0], leaves, *groups]
         named = column([*statement.leaves.values(), symbols.time]), column([leaves, dae.t])
         edges, used = np.cumsum([0, *(group.numel() for group in groups)]), replace(column(groups), *named)
@@ -261,18 +261,6 @@ def _given(setting: Setting, case: Case) -> tuple[dict, dict]:
     """The parameters and inputs of a run, with zeros for those that the problem decides."""
     statement = setting.statement
     decided = [*statement.controls, *statement.held, *statement.design]
-    signals = {signal.path: signal for signal in case.simulator.dae.flat.signals}
-    allowed = {path: float(np.clip(0, *signals[path].range.bounds)) for path in decided if path in signals}
+    resting = resting_inputs(case.simulator.dae.flat)
+    allowed = {path: resting[path] for path in decided if path in resting}
     return dict(setting.parameters), {**setting.inputs, **allowed}
-
-
-def _needed(dae: Dae, expressions: SX) -> tuple[list[int], list[int]]:
-    """The states and loop unknowns that the expressions depend on, directly or through others."""
-    unknowns, nx = column([dae.x, dae.z]), len(dae.states)
-    links = dependencies(column([dae.ode, dae.alg]), unknowns)
-    found = list({i for row in dependencies(expressions, unknowns) for i in row})
-    seen = set(found)
-    for i in found:
-        found += [j for j in links[i] if j not in seen]
-        seen.update(links[i])
-    return sorted(i for i in seen if i < nx), sorted(i - nx for i in seen if i >= nx)

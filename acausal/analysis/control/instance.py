@@ -15,6 +15,8 @@ from acausal.analysis.control.stages import Scales, Stages
 from acausal.analysis.control.stepping import radau_step
 from acausal.assembly.numeric import evaluate_rows
 from acausal.language.series import Series
+from acausal.simulation.outputs import columns
+from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import building
 
 _Made = TypeVar("_Made")
@@ -79,10 +81,10 @@ class Instance:
         dynamics, count = self.dynamics, len(self.setting.chosen)
         modes = [mode.path for mode in dynamics.dae.flat.modes]
 
-        def begun(choice: np.ndarray) -> tuple[Any, np.ndarray]:
+        def begun(choice: np.ndarray) -> tuple[Trajectory, np.ndarray]:
             ramps = {path: Series([0.0], [v]) for path, v in zip(self.ramps, choice[count:], strict=True)}
-            result = self.setting.beginning(choice[:count], ramps)
-            return result, result._columns(dynamics.paths + modes)[0]
+            start = self.setting.beginning(choice[:count], ramps)
+            return start, columns(start, dynamics.paths + modes)[0]
 
         self.choice, nx = choice, len(dynamics.paths)
         self.start, values = begun(choice)
@@ -93,7 +95,9 @@ class Instance:
                 step = min(1e-6 * (abs(choice[k]) or 1), (high - low) / 2)
                 step *= 1 if choice[k] + step < high else -1
                 self.slopes[:, k] = (begun(choice + step * np.eye(len(choice))[k])[1][:nx] - self.x) / step
-        self.signals = self.start._case.signals
+        self.series = {
+            i: one for i in dynamics.sampled if (one := self.start.case.signals.series[i]) is not None
+        }
 
     def begin_at(self, now: float, x: np.ndarray) -> None:
         """Start at a measured state, whose last entries are the ramps' present values."""
@@ -103,8 +107,8 @@ class Instance:
         self.choice_bounds[:, len(self.choice) - count :] = x[len(x) - count :]
 
     def first_loops(self) -> np.ndarray:
-        dae = self.start._dae
-        solved = dict(zip((loop.path for loop in dae.loops), self.start._trajectory.z[0, 0], strict=True))
+        dae = self.start.case.simulator.dae
+        solved = dict(zip((loop.path for loop in dae.loops), self.start.z[0, 0], strict=True))
         loops = (self.dynamics.dae.loops[i] for i in self.dynamics.loops)
         return np.r_[
             [solved.get(loop.path, loop.guess) for loop in loops], np.zeros(self.dynamics.kinks.numel())
@@ -113,7 +117,7 @@ class Instance:
     @property
     def known(self) -> np.ndarray:
         extras = [self.setting.extras[name] for name in self.dynamics.extras]
-        values = self.start._case.choice.values
+        values = self.start.case.choice.values
         return np.concatenate([values, self.modes, extras, [self.softness], self.corners])
 
     def clock(self, plan: Plan, times: np.ndarray) -> np.ndarray:
@@ -129,7 +133,7 @@ class Instance:
                 levels = np.array([phase.inputs[signals[i].path] for phase in self.statement.phases])
                 found[:, 0, k] = np.repeat(levels[plan.phases], times.shape[1])
             else:
-                found[:, 0, k], found[:, 1, k] = self.signals.series[i].segments(self.origin + times.ravel())
+                found[:, 0, k], found[:, 1, k] = self.series[i].segments(self.origin + times.ravel())
         return found.reshape(times.size, 2 * len(sampled))
 
     def arguments(self, plan: Plan, points: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -147,6 +151,15 @@ class Instance:
     def function(self, name: str) -> Any:
         with building:
             return getattr(self.dynamics, name)
+
+    def take_over(self, other: "Instance") -> None:
+        """What an earlier solve of the same structure found out about sizes and softness."""
+        self.softness, self.corners, self.usual, self.scales = (
+            other.softness,
+            other.corners,
+            other.usual,
+            other.scales,
+        )
 
     def step(
         self, lengths: np.ndarray, x: np.ndarray, guess: np.ndarray, arguments: tuple, accuracy: np.ndarray

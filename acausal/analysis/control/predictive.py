@@ -9,11 +9,14 @@ import numpy as np
 from acausal.analysis.control import blame
 from acausal.analysis.control.closed_loop import ClosedLoop, run_loop
 from acausal.analysis.control.plan import Plan, uniform
-from acausal.analysis.control.problem import OptimalControl, whole
+from acausal.analysis.control.problem import OptimalControl, instance_of
 from acausal.analysis.control.refine import MAX_INTERVALS, SOFTNESS, Demands, Search
+from acausal.analysis.control.setting import Values
 from acausal.analysis.control.solvers import Answer
 from acausal.analysis.control.transcription import Transcription
+from acausal.analysis.shared import whole
 from acausal.errors import ModelError, OptimizationError, listing
+from acausal.language.component import by_path
 from acausal.language.units import magnitude
 from acausal.model import Model
 from acausal.simulation.simulator import building
@@ -41,7 +44,7 @@ class PredictiveController:
         order: int | None = None,
         native: bool = True,
     ) -> None:
-        self._instance = instance = problem._instance(method, order, None, None, None)
+        self._instance = instance = instance_of(problem, method, order, Values.of())
         statement = instance.statement
         if statement.free_time or len(statement.phases) > 1:
             raise ModelError("A predictive controller needs one phase with a fixed horizon.")
@@ -58,13 +61,14 @@ class PredictiveController:
             )
         self.controls = list(statement.controls)
         self.states = [path for path in instance.dynamics.paths if path not in instance.ramps]
-        self._problem, self._method, self._changes = problem, (method, order), [{}, {}]  # type: ignore[var-annotated]
+        self._problem, self._method, self._changes = problem, (method, order), Values.of()
+        self._units = [instance.dynamics.dae.quantity(path).unit for path in self.states]
         self._native = native
         self.reset()
 
     def reset(self) -> None:
         """Forget the steps so far."""
-        self._prepare()
+        self._prepare(self._changes)
         self._transcription: Transcription | None = None
         self._applied, self._time = self._instance.setting.resting(), 0.0
         self.seconds: list[float] = []
@@ -74,24 +78,21 @@ class PredictiveController:
         self, *, parameters: Mapping[str, Any] | None = None, inputs: Mapping[str, Any] | None = None
     ) -> None:
         """Replace values for the coming steps, such as a set speed or a forecast of an input."""
-        new = [dict(parameters or {}), dict(inputs or {})]
-        kept = [{p: v for p, v in old.items() if p not in {*new[0], *new[1]}} for old in self._changes]
         last = self._instance
-        self._prepare([old | added for old, added in zip(kept, new, strict=True)])
+        self._prepare(self._changes.updated(Values.of(parameters, inputs)))
         if self._transcription and self._instance.built is last.built:
-            for name in ("usual", "scales", "corners"):
-                setattr(self._instance, name, getattr(last, name))
+            self._instance.take_over(last)
             self._transcription = Transcription.of(self._instance, self._transcription.read(self._answer))
         else:
             self._transcription = None
 
-    def _prepare(self, changes: list[dict] | None = None) -> None:
-        instance = self._problem._instance(*self._method, *(changes or self._changes), None)
+    def _prepare(self, changes: Values) -> None:
+        instance = instance_of(self._problem, *self._method, changes)
         instance.start_from(instance.first_choice(), slopes=False)
         count = len(instance.ramps)
         if count:
             instance.slopes[-count:, -count:] = np.eye(count)
-        instance.softness, self._changes = SOFTNESS, changes or self._changes
+        instance.softness, self._changes = SOFTNESS, changes
         if self._native:
             with building:
                 instance.stages().compile(_PATIENCE)
@@ -100,10 +101,13 @@ class PredictiveController:
     def step(self, now: float, state: Any) -> dict[str, float]:
         """The controls to hold for the next period. `state` maps each path in `states` to its value."""
         began, instance = time.perf_counter(), self._instance
-        try:
-            values = np.array([state[path] for path in self.states], dtype=float)
-        except KeyError as missing:
-            raise ModelError(f"The controller needs {missing}. It measures {listing(self.states)}.") from None
+        for path in self.states:
+            if path not in state:
+                raise ModelError(f"The controller needs {path!r}. It measures {listing(self.states)}.")
+        now = magnitude(now, "s", "The time")
+        values = np.array(
+            [magnitude(state[p], unit, p) for p, unit in zip(self.states, self._units, strict=True)]
+        )
         if not (np.isfinite(values).all() and np.isfinite(now)):
             raise ModelError(
                 f"The time and the measured state must be finite, not {now} and {values.tolist()}."
@@ -183,4 +187,7 @@ class PredictiveController:
         `start`, `parameters` and `inputs` are the plant's; the controller does not see them.
         """
         self.reset()
-        return run_loop(self, plant, duration, paths or {}, parameters or {}, start or {}, inputs or {})
+        given = Values.of(parameters, inputs, start)
+        return run_loop(
+            self, plant, duration, by_path(paths, "paths"), given.parameters, given.start, given.inputs
+        )

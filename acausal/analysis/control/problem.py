@@ -13,17 +13,19 @@ from acausal.analysis.control.dynamics import Dynamics, structure
 from acausal.analysis.control.instance import Built, Instance
 from acausal.analysis.control.refine import MAX_INTERVALS, Demands, Search, Solved
 from acausal.analysis.control.schemes import Collocation, Scheme, Shooting
-from acausal.analysis.control.setting import Setting, bounds
+from acausal.analysis.control.setting import Setting, Values, bounds
 from acausal.analysis.control.solution import Solution
 from acausal.analysis.control.solvers import SOLVERS
 from acausal.analysis.control.statement import ELAPSED, SPAN, Atom, Limit, Phase, Statement
+from acausal.analysis.shared import whole
 from acausal.errors import ModelError, OptimizationError, listing, near_matches
 from acausal.language import symbols
+from acausal.language.component import by_path
 from acausal.language.declarations import Range
 from acausal.language.expressions import Expression, symbols_in
 from acausal.language.operators import scalar
 from acausal.language.units import magnitude
-from acausal.model import Model
+from acausal.model import Model, simulator_of
 from acausal.result import Result
 from acausal.simulation.simulator import building
 
@@ -52,17 +54,18 @@ class OptimalControl:
         design: Mapping[str, Any] | None = None,
         ramps: bool = False,
     ) -> None:
-        if not isinstance(model, Model):
-            raise ModelError(f"OptimalControl takes assemble(system), not a {type(model).__name__}.")
+        self._simulator = simulator_of(model, "OptimalControl")
         if not isinstance(controls, Mapping):
             raise ModelError("controls maps each input's path to its bounds: {'motor.torque': (0, 200)}.")
-        self.model, self._simulator, self._ramps = model, model._simulator, ramps
-        self._given = [dict(values or {}) for values in (parameters, inputs, start)]
+        self.model, self._ramps = model, ramps
+        self._given = Values.of(parameters, inputs, start)
         listed = isinstance(horizon, list | tuple) and horizon and all(isinstance(p, Phase) for p in horizon)
         phases = horizon if listed else [horizon if isinstance(horizon, Phase) else Phase(horizon)]
         self._controls = tuple(controls)
         self._phases = tuple(self._checked(phase, controls, phases) for phase in phases)
-        self._design = {path: self._design_bounds(path, pair) for path, pair in (design or {}).items()}
+        self._design = {
+            path: self._design_bounds(path, pair) for path, pair in by_path(design, "design").items()
+        }
         self._leaves: dict[str, SX] = {}
         self._extras: dict[str, SX] = {}
         self._numbers: dict[str, float] = {}
@@ -155,7 +158,7 @@ class OptimalControl:
         steady -= {*self._controls, *self._phases[0].inputs}
         steady -= {
             path
-            for given in self._given[:2]
+            for given in (self._given.parameters, self._given.inputs)
             for path, v in given.items()
             if hasattr(v, "times") or isinstance(v, SX)
         }
@@ -286,16 +289,11 @@ class OptimalControl:
             )
         return self._statement
 
-    def _instance(self, method: str, order: int | None, *changes: Mapping[str, Any] | None) -> Instance:
-        """`changes` are to the parameters, the inputs and the start values."""
+    def _instance(self, method: str, order: int | None, changes: Values) -> Instance:
         if method not in _METHODS:
             raise ModelError(f"method is 'collocation' or 'shooting', not {method!r}.")
         scheme = _METHODS[method]() if order is None else _METHODS[method](whole(order, "order", 9))
-        parameters, inputs, start = (dict(change or {}) for change in changes)
-        kept = [
-            {p: v for p, v in given.items() if p not in {*parameters, *inputs}} for given in self._given[:2]
-        ]
-        given = {**kept[0], **parameters}, {**kept[1], **inputs}, {**self._given[2], **start}
+        given = self._given.updated(changes)
         with building:
             setting = Setting.checked(self._simulator, self._stated(), self._numbers, *given)
             case = setting.case(setting.first_choice(), [0.0])
@@ -343,7 +341,7 @@ class OptimalControl:
         demands = Demands(
             whole(intervals, "intervals", MAX_INTERVALS), tolerance, violation, gap, refine, solver
         )
-        instance = self._instance(method, order, parameters, inputs, start)
+        instance = self._instance(method, order, Values.of(parameters, inputs, start))
         instance.start_from(instance.first_choice())
         search, solved = Search(instance, demands), None
         key = instance.built, instance.scheme, intervals, refine
@@ -362,10 +360,11 @@ class OptimalControl:
         return solution
 
 
-def whole(value: Any, name: str, most: int) -> int:
-    if isinstance(value, bool) or not (isinstance(value, numbers.Integral) and 1 <= int(value) <= most):
-        raise ModelError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}.")
-    return int(value)
+def instance_of(problem: OptimalControl, method: str, order: int | None, changes: Values) -> Instance:
+    """For the predictive controller, which solves a problem in its own way."""
+    if not isinstance(problem, OptimalControl):
+        raise ModelError(f"A controller is made from an OptimalControl, not a {type(problem).__name__}.")
+    return problem._instance(method, order, changes)
 
 
 def _text(expression: SX) -> str:

@@ -110,8 +110,7 @@ class Search:
     def aligned(self, plan: Plan, grid: np.ndarray) -> Plan:
         """The plan on the grid, with nodes at the inputs' jumps and, if they are few, at their corners."""
         instance, marks = self.instance, [np.empty(0)]
-        for i in instance.dynamics.sampled if not instance.statement.free_time else ():
-            series = instance.signals.series[i]
+        for series in instance.series.values() if not instance.statement.free_time else ():
             few = np.sum((series.times > 0) & (series.times < plan.nodes[-1])) <= len(grid) / 2
             marks.append(series.times if few else series.jumps())
         places = np.interp(np.concatenate(marks), plan.boundaries, np.arange(len(plan.boundaries)))
@@ -146,8 +145,8 @@ class Search:
 
     def again(self, last: Solved) -> Solved | None:
         """Solve from an earlier answer of the same structure, if that is near enough."""
-        instance, earlier = self.instance, last.transcription.instance
-        instance.softness, instance.corners, instance.usual = earlier.softness, earlier.corners, earlier.usual
+        instance = self.instance
+        instance.take_over(last.transcription.instance)
         plan = dataclasses.replace(
             last.plan,
             choice=np.clip(last.plan.choice, *instance.choice_bounds),
@@ -213,7 +212,7 @@ class Search:
             solved = self.solved(plan.on(split(plan.grid, cuts), plan.points))
         if not demands.refine:
             return outcome
-        if self._broken(outcome) or outcome.replay.result._trajectory.error and demands.gap is not None:
+        if self._broken(outcome) or outcome.replay.run.error and demands.gap is not None:
             return outcome._replace(fault=blame.inaccurate(instance, plan, outcome.replay, demands.violation))
         cost, replayed = outcome.cost, outcome.measured.cost
         if instance.dynamics.steps and cost - least > 20 * self._allowed(outcome):

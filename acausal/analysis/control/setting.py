@@ -4,18 +4,19 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from acausal.analysis.control.statement import Bounds, Statement
 from acausal.errors import ModelError
+from acausal.language.component import by_path
 from acausal.language.declarations import Range
 from acausal.language.series import Series
 from acausal.language.units import magnitude
-from acausal.result import Result
 from acausal.simulation.case import Case, prepare
-from acausal.simulation.run import run
+from acausal.simulation.outputs import columns
+from acausal.simulation.run import Trajectory, run
 from acausal.simulation.simulator import Simulator
 
 
@@ -44,6 +45,24 @@ def inside(usual: float, low: float, high: float) -> float:
     if math.isfinite(high - low):
         return (low + high) / 2
     return low + max(abs(low), 1) if math.isfinite(low) else high - max(abs(high), 1)
+
+
+class Values(NamedTuple):
+    """What users give by path."""
+
+    parameters: dict[str, Any]
+    inputs: dict[str, Any]
+    start: dict[str, Any]
+
+    @classmethod
+    def of(cls, parameters: Any = None, inputs: Any = None, start: Any = None) -> "Values":
+        return cls(*map(by_path, (parameters, inputs, start), cls._fields))
+
+    def updated(self, new: "Values") -> "Values":
+        """An input's number may stand among the parameters or the inputs, and a new one replaces either."""
+        replaced = {*new.parameters, *new.inputs}
+        parameters, inputs = ({p: v for p, v in old.items() if p not in replaced} for old in self[:2])
+        return Values(parameters | new.parameters, inputs | new.inputs, self.start | new.start)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,20 +135,20 @@ class Setting:
         inputs = {**self.inputs, **series, **(decided or {})}
         return prepare(self.base, times, {**self.parameters, **design}, start, inputs)
 
-    def beginning(self, choice: np.ndarray, decided: Mapping[str, Series] | None = None) -> Result:
+    def beginning(self, choice: np.ndarray, decided: Mapping[str, Series] | None = None) -> Trajectory:
         """The exact model at the start."""
         trajectory = run(self.case(choice, [0.0], decided))
         if trajectory.error:
             raise trajectory.error
-        return Result(trajectory)
+        return trajectory
 
     def replay(
-        self, choice: np.ndarray, times: np.ndarray, decided: Mapping[str, Series], start: Result
+        self, choice: np.ndarray, times: np.ndarray, decided: Mapping[str, Series], start: Trajectory
     ) -> Case:
         """The run from the state in `start`, which the first controls must not move."""
         case = self.case(choice, times, decided)
         dae = case.simulator.dae
         paths = [state.path for state in dae.states]
-        pinned = dict(zip(paths, start._columns(paths)[0].tolist(), strict=True))
+        pinned = dict(zip(paths, columns(start, paths)[0].tolist(), strict=True))
         modes = {path: v for path, v in case.start.items() if dae.quantity(path).role == "mode"}
         return dataclasses.replace(case, start={**pinned, **modes})

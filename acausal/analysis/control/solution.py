@@ -14,6 +14,7 @@ from acausal.assembly.parameters import Choice
 from acausal.language.series import Series
 from acausal.result import Result
 from acausal.simulation.events import Event
+from acausal.simulation.outputs import columns
 from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import Simulator
 from acausal.views.markup import display, table
@@ -43,7 +44,7 @@ class Solution(Result):
         plan, replay = outcome.solved.plan, outcome.replay
         super().__init__(_trajectory(instance, outcome))
         self.cost, self.replay_cost = outcome.cost, replay.measured.cost
-        self.replay, self.gap = replay.result, replay.gap
+        self.replay, self.gap = Result(replay.run), replay.gap
         found = blame.worst(instance, plan, outcome.measured)
         self.worst = Violation(*found) if found and found[0] > 0 else None
         self.violation = self.worst.share if self.worst else 0.0
@@ -66,12 +67,9 @@ class Solution(Result):
         """Derivatives of the replay, with the controls held as they are."""
         return self.replay.gradient(path, parameters)
 
-    def _plotted(self, paths: Sequence[str]) -> list[str]:
-        return list(paths) or self._shown
-
     def plot(self, *paths: str, **options: Any) -> Any:
         """As `Result.plot`, by default with the states that matter and the controls."""
-        axes = super().plot(*paths, **options)
+        axes = super().plot(*(paths or self._shown), **options)
         held = {path for path, series in self.inputs.items() if series.hold}
         for line in (line for panel in np.ravel(axes) for line in panel.get_lines()):
             if line.get_gid() in held and len(line.get_xdata()) == len(self.time):
@@ -103,11 +101,11 @@ class Solution(Result):
 def _trajectory(instance: Instance, outcome: Outcome) -> Trajectory:
     """The plan in the smooth model. States that the problem does not depend on come from the replay."""
     dynamics, plan, replay = instance.dynamics, outcome.solved.plan, outcome.replay
-    dae, case, count = dynamics.dae, replay.result._case, len(plan.nodes)
+    dae, case, count = dynamics.dae, replay.run.case, len(plan.nodes)
     simulator = case.simulator.kept(("smooth", dae), lambda: Simulator(dae))
     p = np.zeros(dae.p.numel())
     p[: dynamics.count + 1] = *case.choice.values, instance.softness
-    x = replay.result._columns([state.path for state in dae.states])[replay.rows]
+    x = columns(replay.run, [state.path for state in dae.states])[replay.rows]
     x[:, dynamics.states] = np.r_[plan.x[:, 0], plan.x[-1:, -1]][:, : len(dynamics.states)]
     y, times = np.c_[x, np.tile(instance.modes, (count, 1))], plan.nodes
     z = np.tile([loop.guess for loop in dae.loops], (count, 1))

@@ -1,5 +1,6 @@
 """`linearize`: the linear model about an operating point."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,14 +9,16 @@ import numpy as np
 from casadi import SX
 
 from acausal.analysis.linear.model import LinearModel
-from acausal.analysis.linear.point import OperatingPoint, as_paths, beginning, shifted
+from acausal.analysis.linear.point import OperatingPoint, beginning, shifted
+from acausal.analysis.shared import as_paths
 from acausal.assembly.nearest import independent
 from acausal.assembly.numeric import evaluate
 from acausal.errors import ModelError, listing
+from acausal.language.component import by_path
 from acausal.language.expressions import column, replace
 from acausal.language.units import magnitude
-from acausal.model import Model
-from acausal.result import Result
+from acausal.model import Model, simulator_of
+from acausal.result import Result, trajectory_of
 from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import building
 
@@ -37,34 +40,45 @@ def linearize(
     `parameters` and `start` as in `simulate`. Or it is `at`: a steady state, or a result at its last
     time or at the output nearest to `time`.
     """
-    if not isinstance(model, Model):
-        raise ModelError(f"linearize takes assemble(system), not a {type(model).__name__}.")
-    flat = model._simulator.dae.flat
-    paths = [s.path for s in flat.signals if s.open] if inputs is None else as_paths(inputs)  # type: ignore[arg-type]
-    values = inputs if isinstance(inputs, Mapping) else {}
+    simulator = simulator_of(model, "linearize()")
+    flat, parameters = simulator.dae.flat, by_path(parameters, "parameters")
+    paths = [s.path for s in flat.signals if s.open] if inputs is None else as_paths(inputs, "inputs")
+    values = {**parameters, **inputs} if isinstance(inputs, Mapping) else parameters
     if at is None:
-        trajectory, row = beginning(model, time or 0.0, {**(parameters or {}), **values}, start, {}, paths), 0
+        trajectory, row = beginning(simulator, time or 0.0, values, start, {}, paths), 0
     else:
-        result = at._result if isinstance(at, OperatingPoint) else at
-        trajectory = getattr(result, "_trajectory", None)  # type: ignore[assignment]
-        if trajectory is None or trajectory.case.simulator.dae.flat is not flat:
+        result = at.result if isinstance(at, OperatingPoint) else at
+        if not isinstance(result, Result) or trajectory_of(result).case.simulator.dae.flat is not flat:
             raise ModelError(
                 "at must be a steady state or a simulation of this model, or a solution's replay."
             )
-        if parameters or start or values:
+        if values or start:
             raise ModelError(
                 "at fixes the parameters, the inputs and the state, so give no values beside it."
             )
-        times = trajectory.times
-        wanted = times[-1] if time is None else magnitude(time, "s", "time")
-        if not times[0] <= wanted <= times[-1]:
-            raise ModelError(f"time must be from {times[0]:g} to {times[-1]:g} s, not {wanted:g}.")
-        row = int(np.abs(times - wanted).argmin())
-    states = [state.path for state in trajectory.case.simulator.dae.states]
-    outputs = states if outputs is None else as_paths(outputs)
+        trajectory, row = _without_probe(trajectory_of(result)), _nearest(result.time, time)
+    states = trajectory.case.states
+    outputs = states if outputs is None else as_paths(outputs, "outputs")
     with building:
         slopes = _slopes(trajectory, row, paths, outputs)
     return _reduced(slopes, states, paths, outputs)
+
+
+def _nearest(times: np.ndarray, time: Any) -> int:
+    wanted = times[-1] if time is None else magnitude(time, "s", "time")
+    if not times[0] <= wanted <= times[-1]:
+        raise ModelError(f"time must be from {times[0]:g} to {times[-1]:g} s, not {wanted:g}.")
+    return int(np.abs(times - wanted).argmin())
+
+
+def _without_probe(trajectory: Trajectory) -> Trajectory:
+    """A run with derivatives may have further states, which are not the model's."""
+    case = trajectory.case
+    if not case.unprobed:
+        return trajectory
+    y = np.delete(trajectory.y, slice(len(case.states), len(case.simulator.dae.states)), axis=2)
+    case = dataclasses.replace(case, simulator=case.unprobed, unprobed=None)
+    return dataclasses.replace(trajectory, case=case, y=y)
 
 
 def _slopes(trajectory: Trajectory, row: int, inputs: list[str], outputs: list[str]) -> np.ndarray:

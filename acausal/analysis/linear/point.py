@@ -1,43 +1,48 @@
 """Operating points, and small changes of the parameters about them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
 from casadi import SX
 
+from acausal.analysis.shared import resting_inputs
 from acausal.errors import ModelError, listing
 from acausal.language.units import magnitude
-from acausal.model import Model
-from acausal.result import Result
+from acausal.result import Result, trajectory_of
 from acausal.simulation.case import Case, prepare
+from acausal.simulation.outputs import columns
 from acausal.simulation.run import Trajectory, run
+from acausal.simulation.simulator import Simulator
 
 
 class OperatingPoint(Mapping[str, float]):
-    """Index it by any path. `simulate(start=point.start, parameters=point.free)` starts there."""
+    """Index it by any path. `simulate(start=point.start, parameters=point.free)` starts there.
+
+    `result` is the point as a run of one time.
+    """
 
     def __init__(self, trajectory: Trajectory, free: dict[str, float]) -> None:
-        self._result, self.free = Result(trajectory), free
+        self.result, self.free = Result(trajectory), free
 
     def __getitem__(self, path: str) -> float:
-        return float(self._result[path][0])
+        return float(self.result[path][0])
 
     def __contains__(self, path: object) -> bool:
-        return path in self._result
+        return path in self.result
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._result)
+        return iter(self.result)
 
     def __len__(self) -> int:
-        return len(self._result.paths)
+        return len(self.result.paths)
 
     @property
     def start(self) -> dict[str, float | None]:
         """The states' values, in place of the model's own start values."""
-        dae = self._result._dae
+        trajectory = trajectory_of(self.result)
+        dae = trajectory.case.simulator.dae
         paths = [*(state.path for state in dae.states), *(mode.path for mode in dae.flat.modes)]
-        values = self._result._columns(paths)[0].tolist()
+        values = columns(trajectory, paths)[0].tolist()
         return {**dict.fromkeys(dae.flat.starts), **dict(zip(paths, values, strict=True))}
 
     def __repr__(self) -> str:
@@ -45,12 +50,8 @@ class OperatingPoint(Mapping[str, float]):
         return f"<OperatingPoint: {listing((f'{path} = {v:.6g}' for path, v in values.items()), most=8)}>"
 
 
-def as_paths(paths: str | Sequence[str]) -> list[str]:
-    return [paths] if isinstance(paths, str) else list(dict.fromkeys(paths))
-
-
 def beginning(
-    model: Model,
+    simulator: Simulator,
     time: Any,
     parameters: Mapping[str, Any],
     start: Any,
@@ -58,15 +59,11 @@ def beginning(
     loose: list[str],
 ) -> Trajectory:
     """The model at its start. Open inputs among `loose` without a value are as near zero as they may be."""
-    if not isinstance(model, Model):
-        raise ModelError(f"This takes assemble(system), not a {type(model).__name__}.")
-    zeros = {
-        signal.path: float(np.clip(0, *signal.range.bounds))
-        for signal in model._simulator.dae.flat.signals
-        if signal.open and signal.path in loose and signal.path not in (*parameters, *inputs)
-    }
+    flat = simulator.dae.flat
+    unset = {signal.path for signal in flat.signals if signal.open} - {*parameters, *inputs}
+    zeros = {path: value for path, value in resting_inputs(flat).items() if path in unset and path in loose}
     times = [magnitude(time, "s", "time")]
-    trajectory = run(prepare(model._simulator, times, {**zeros, **parameters}, start, inputs))
+    trajectory = run(prepare(simulator, times, {**zeros, **parameters}, start, inputs))
     if trajectory.error:
         raise trajectory.error
     return trajectory

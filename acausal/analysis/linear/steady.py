@@ -7,14 +7,16 @@ from typing import Any
 import casadi
 import numpy as np
 
-from acausal.analysis.linear.point import OperatingPoint, as_paths, beginning, shifted
+from acausal.analysis.linear.point import OperatingPoint, beginning, shifted
+from acausal.analysis.shared import as_paths
 from acausal.assembly.dae import Dae
 from acausal.assembly.nearest import solve_levels
 from acausal.assembly.numeric import evaluate
 from acausal.errors import ModelError, listing, near_matches
+from acausal.language.component import by_path
 from acausal.language.expressions import column, dependencies, replace
 from acausal.language.units import magnitude
-from acausal.model import Model
+from acausal.model import Model, simulator_of
 from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import building
 
@@ -45,10 +47,11 @@ def steady_state(
     change to bring that about. States that only add something up, such as a position, keep their start
     values and go on changing; so do those listed in `moving`.
     """
-    free, fixed = as_paths(free), dict(fixed or {})
-    trajectory = beginning(model, time, parameters or {}, start, inputs or {}, free)
+    simulator, free = simulator_of(model, "steady_state()"), as_paths(free, "free")
+    parameters, inputs = by_path(parameters, "parameters"), by_path(inputs, "inputs")
+    trajectory = beginning(simulator, time, parameters, start, inputs, free)
     with building:
-        search = _Search(trajectory, fixed, free, as_paths(moving))
+        search = _Search(trajectory, by_path(fixed, "fixed"), free, as_paths(moving, "moving"))
     changes, y, z = search.solve()
     case, table = trajectory.case, trajectory.case.simulator.parameters
     positions, given = [table.index[path] for path in free], case.choice.given.copy()

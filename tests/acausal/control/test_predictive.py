@@ -68,7 +68,7 @@ def test_it_sees_an_input_coming_and_takes_new_values():
     result = controller.run(model, 6, inputs=gust)
     assert result["body.speed"] == pytest.approx(0.1 * result.time, abs=2e-3)
     controller.update(parameters={"slope": 0}, inputs={"wind.force": Series([0], [0.5])})
-    assert controller.step(6, {"body.speed": 0})["drive.force"] == pytest.approx(-0.5, abs=0.01)
+    assert controller.step("6 s", {"body.speed": "0 km/h"})["drive.force"] == pytest.approx(-0.5, abs=0.01)
 
 
 def test_rate_limits_hold_from_step_to_step():
@@ -93,7 +93,11 @@ def test_bad_use():
         PredictiveController(fastest())
     with pytest.raises(ModelError, match="at most one interval"):
         PredictiveController(regulator(), 10, period=2)
-    controller = PredictiveController(regulator(), 10)
+    with pytest.raises(ModelError, match="from an OptimalControl"):
+        PredictiveController(assemble(Point()))
+    controller = PredictiveController(regulator(), 10, native=False)
+    with pytest.raises(ModelError, match="x must be a single number"):
+        controller.step(0, assemble(Point(u=0)).simulate(1))
     with pytest.raises(ModelError, match="needs 'der.x.'"):
         controller.step(0, {"x": 0})
     with pytest.raises(ModelError, match="must be finite"):
