@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from systems.coastdown.result import Coastdown
 
 _MOST_RUNS, _MOST_POINTS, _ACROSS = 48, 20_000, 4
+_GAP = 0.8  # inches
 
 
 def _thinned(*arrays: np.ndarray) -> list[np.ndarray]:
@@ -70,14 +71,18 @@ def _shown_runs(result: "Coastdown") -> Sequence[Coast]:
 def panels(result: "Coastdown", figure: Any) -> np.ndarray:
     """Size an empty figure, and give it the axes for the whole plot."""
     count = len(_shown_runs(result))
-    heights = [2.8, *[2.0] * bool(result.runs), *[1.3, 0.7] * -(-count // _ACROSS)]
-    figure.set_size_inches(10, 1.3 * sum(heights))
-    grid = figure.add_gridspec(len(heights), min(_ACROSS, count or 1), height_ratios=heights)
+    heights = [3.0, *[2.0] * bool(result.runs), *[2.2] * -(-count // _ACROSS)]  # inches
+    total = sum(heights) + _GAP * len(heights) + 0.1
+    figure.set_size_inches(10, total)
+    # Fixed margins: an automatic layout of a hundred axes takes many seconds.
+    margins = {"left": 0.11, "right": 0.98, "top": 1 - 0.3 / total, "bottom": 0.6 / total, "wspace": 0.35}
+    columns, gap = min(_ACROSS, count or 1), _GAP / np.mean(heights)
+    grid = figure.add_gridspec(len(heights), columns, height_ratios=heights, hspace=gap, **margins)
     for row in range(1 + bool(result.runs)):
         figure.add_subplot(grid[row, :])
     for k in range(count):
-        row, column = divmod(k, _ACROSS)
-        figure.add_subplot(grid[3 + 2 * row, column], sharex=figure.add_subplot(grid[2 + 2 * row, column]))
+        pair = grid[2 + k // _ACROSS, k % _ACROSS].subgridspec(2, 1, height_ratios=[2, 1], hspace=0.1)
+        figure.add_subplot(pair[1], sharex=figure.add_subplot(pair[0]))
     return np.array(figure.axes)
 
 

@@ -167,9 +167,7 @@ class Coastdown:
         """
         import matplotlib.pyplot as plt
 
-        return plots.draw(
-            self, plots.panels(self, plt.figure(layout="constrained")) if axes is None else axes
-        )
+        return plots.draw(self, plots.panels(self, plt.figure(layout="none")) if axes is None else axes)
 
     def to_html(self, file: str | os.PathLike | None = None) -> str:
         """The report with its plots as one page that needs no other file. Writes it, if `file` is given."""
