@@ -26,9 +26,7 @@ from components.shapes import clip
 from components.translational import ForceSource, SpeedSource
 from components.units import KMH, MPH, POUND, POUND_FORCE
 from components.vehicle.body import InfoBody
-from components.vehicle.laws import in_unit, is_zero
-
-_OFF_REST = 1e-6  # m/s
+from components.vehicle.laws import in_unit
 
 
 class RoadLoad(InfoBody):
@@ -124,9 +122,7 @@ class RoadLoadBody(RoadLoad):
         yield self.speed == self.port.speed
         yield self.force == self.port.force
         yield self.acceleration == der(self.speed)
-        # With nothing to hold it, a body at rest must count as sliding, or its derivatives there are zero.
-        slip = self.speed + (self.a == 0) * _OFF_REST if is_zero(self, "a") else self.speed
-        yield from self.balance(friction(slip, self.a))
+        yield from self.balance(friction(self.speed, self.a))
         yield stored(self.mass * self.speed**2 / 2 + self.potential_energy)
         yield lost(self.drag * self.speed)
 
