@@ -137,7 +137,7 @@ def as_html(result: "Coastdown") -> str:
         parts.append(f"<h2>{html.escape(title)}</h2>")
         parts += ["<table>", *(f"<tr>{row}</tr>" for row in cells), "</table>"] * bool(rows)
         parts += [f"<p>{html.escape(line)}</p>" for line in lines]
-    image, figure = io.BytesIO(), Figure(layout="none")
+    image, figure = io.BytesIO(), Figure()
     draw(result, panels(result, figure))
     figure.savefig(image, format="png", dpi=110)
     source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
