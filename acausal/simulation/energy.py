@@ -50,7 +50,9 @@ def audit(trajectory: Trajectory) -> "pandas.DataFrame":
     if not trajectory.q.shape[-1]:
         tolerance = min(case.tolerance, max(case.tolerance * _TIGHTER, _FINEST))
         times = case.times if trajectory.stopped else case.times[: max(len(trajectory.times), 1)]
-        repeated = run_with_powers(dataclasses.replace(case, times=times, tolerance=tolerance))
+        repeated = run_with_powers(
+            dataclasses.replace(case, times=times, tolerance=tolerance, solver=trajectory.solver)
+        )
         if repeated.error:
             raise repeated.error
     entering, net, supplied, lost, gradual = np.r_[repeated.q[-1, 0], 0.0][books.places]

@@ -14,9 +14,8 @@ from acausal.simulation.case import require_varied
 from acausal.simulation.march import Marcher, Node, Stalled
 from acausal.simulation.plan import Plan
 from acausal.simulation.run import Passage, Trajectory
-from acausal.simulation.stepper import CHUNK
 
-_SPLITS = 4  # Events closer than 128^-4 of an interval count as simultaneous.
+_PIECES, _SPLITS = 12, 8  # Events closer than 12^-8 of an interval count as simultaneous.
 
 
 @dataclass(frozen=True)
@@ -76,11 +75,11 @@ def _singles(marcher: Marcher, passage: Passage, depth: int) -> Iterator[Passage
     if (
         transitions < 1.5
         or depth == _SPLITS
-        or after.elapsed - before.elapsed < CHUNK * np.spacing(after.elapsed)
+        or after.elapsed - before.elapsed < _PIECES * np.spacing(after.elapsed)
     ):
         yield passage
         return
-    plan = Plan.finer(before.elapsed, after.elapsed, CHUNK, marcher.case.signals, settle=False)
+    plan = Plan.finer(before.elapsed, after.elapsed, _PIECES, marcher.case.signals, settle=False)
     nodes = [before._replace(q=before.q[:, :0])]
     try:
         for k, _, chunk in marcher.march(plan, nodes[0]):

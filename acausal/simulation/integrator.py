@@ -13,7 +13,7 @@ from casadi import MX, SX
 
 from acausal.language.expressions import column, replace
 from acausal.simulation.hybrid import LOOK_AHEAD, Hybrid
-from acausal.simulation.quiet import hide_event_notice
+from acausal.simulation.quiet import hide_event_messages
 from acausal.simulation.settle import Settler
 
 INDEX, START, LENGTH, SETTLE, SIGNALS = range(5)
@@ -145,7 +145,7 @@ class Problem:
             options.update(init_tol=0.1, init_max_iter=50)
             own["jacF"] = self._jacobian
         if self.transition is not None:
-            hide_event_notice()
+            hide_event_messages()
             options.update(transition=self.transition, event_tol=LOOK_AHEAD / 100, max_event_iter=60)
         return casadi.integrator("integrate", solver, self.dae, 0.0, list(range(1, intervals + 1)), options)
 

@@ -66,6 +66,7 @@ class Stepper:
         """
         problem, hybrid, began = self.problem, self.problem.hybrid, time.perf_counter()
         x0, z0, u = _arguments(problem, leg)
+        u[len(leg.controls) :, 0, LENGTH] = np.nan  # The integrator then stops, and keeps what it has done.
         scale, used = problem.y_scale, problem.integrands
         xs, zs, qs = (
             np.full((len(u), len(x0), n), np.nan) for n in (problem.size, z0.shape[1], problem.quadratures)

@@ -40,5 +40,5 @@ def test_a_root_that_jumps_out_of_newtons_reach(law, before, after, jump):
 @pytest.mark.parametrize("jump", JUMPS)
 def test_a_root_that_vanishes_is_named(jump, capfd):
     with pytest.raises(SimulationError, match="t = 1 s: no solution was found for z"):
-        integral_of_root(lambda z: z**2, JUMPS[jump](1, -1)).simulate(2)
+        integral_of_root(lambda z: z**2 + casadi.sin(z), JUMPS[jump](1, -0.7)).simulate(2)
     assert capfd.readouterr() == ("", "")
