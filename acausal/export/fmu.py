@@ -84,9 +84,8 @@ def _library(sources: dict[str, str], compiled: list[str], suffix: str) -> bytes
         for source, content in sources.items():
             Path(folder, source).write_text(content, encoding="utf-8")
         library = Path(folder, f"library.{suffix}")
-        if failure := compile_library(
-            [Path(folder, source) for source in compiled], library, f"-I{_HEADERS}"
-        ):
+        options = f"-I{_HEADERS}", "-O1"  # More optimising takes much longer, and gains under a tenth.
+        if failure := compile_library([Path(folder, source) for source in compiled], library, *options):
             raise ModelError(
                 f"The FMU has no binary: {failure}. With binary=False it holds only its sources."
             )

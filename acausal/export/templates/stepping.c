@@ -29,7 +29,7 @@ static void note_steady(Model *m) {
 static int resettle(Model *m, double length, const double *fired) {
   const int status = settle(m, length, 0, fired);
   double jumped = 0;
-  if (STEADY && status == OK) run(m, ${name}_kernel_steady, m->own.steady[0], m->own.steady[1], &jumped, 0);
+  if (STEADY > 0 && status == OK) run(m, ${name}_kernel_steady, m->own.steady[0], m->own.steady[1], &jumped, 0);
   return jumped ? report(m, FAILED, jumps[(long)jumped - 1]) : status;
 }
 

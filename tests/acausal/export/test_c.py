@@ -287,7 +287,7 @@ def test_a_model_without_states_is_a_function(tmp_path):
           p.mass = -1;
           printf("%d %.9g", load_evaluate(&p, &u, &y), y.force);
           return 0;
-        }""")
+        }\n""")
     assert example_output(header) == f"{OK} {BAD_VALUE} {500 + 150 + 40 + 160}"
 
 
