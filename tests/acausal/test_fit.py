@@ -169,6 +169,13 @@ def test_intervals_hold_in_any_unit_where_the_run_leaves_a_mode_at_rest(rated, g
     assert abs(found.values["pressure"] - guess) < 0.01 * textbook
 
 
+@pytest.mark.parametrize("seconds", [0.5, 2, 3, 4, 5, 6, 20])
+def test_predictions_keep_the_tolerance_however_many_swings_a_run_has(seconds):
+    time = np.linspace(0, seconds, 1001)
+    found = fit(assemble(Oscillator()), Run(time, {"x": swing(time)[0]}), ["damping"])
+    assert found.rms["x"] < 2e-6 and found.values["damping"] == pytest.approx(0.4, rel=1e-4)
+
+
 def test_long_steps_do_not_pass_over_a_rough_patch():
     class Sled(Component):
         drag, rough = Parameter(0.01), Parameter(1.0)

@@ -87,8 +87,13 @@ class Program:
                 outputs[name].append([e if e.nnz() else MX.zeros(mapped.sparsity_out(i)) for i, e in results])
 
         def joined(name: str, output: int = 0) -> MX:
-            parts = (results[output] for results in outputs[name])
-            return casadi.vcat([casadi.sparsity_cast(e, casadi.Sparsity.dense(e.nnz())) for e in parts])
+            parts = [results[output] for results in outputs[name]]
+            return casadi.vvcat(
+                [
+                    e if e.is_dense() else casadi.sparsity_cast(e, casadi.Sparsity.dense(e.nnz()))
+                    for e in parts
+                ]
+            )
 
         heights, states = self.each(self.heights), self.each([stage.states for stage in self.stages])
         first_rows, first_columns = np.cumsum(heights) - heights, np.r_[0, np.cumsum(self.each(self.widths))]

@@ -54,7 +54,7 @@ def descend(problem: Problem, point: Point, weights: Weights, most: int) -> Desc
         x, parts = point.x, Decomposed.of(linear.matrix)
         low, high = problem.low - x, problem.high - x
         full = _step(parts, linear.residual, 0 * x, low, high)
-        pressed = np.isclose(full, low, 1e-6, 0) | np.isclose(full, high, 1e-6, 0)
+        pressed = (full <= (1 - 1e-6) * low) | (full >= (1 - 1e-6) * high)
         pressed &= linear.matrix.any(axis=0)
         # What a full step could still gain, beside the variance of one sample and the solver's error.
         gain, variance = _gain(linear, full), linear.cost / max(linear.samples - len(x), 1)

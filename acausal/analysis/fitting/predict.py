@@ -35,7 +35,7 @@ class Predictor:
         case = self.case(np.array([u.guess for u in unknowns]))
         with building:
             self._unswitched = Unswitched.of(case, samples.paths)
-        self._constants = np.r_[case.choice.given, case.start_numbers, case.origin]
+        self._constants = np.concatenate([case.choice.given, case.start_numbers, [case.origin]])
         self._places = case.positions()
         self._follows = case.choice.follows
 

@@ -56,10 +56,9 @@ def estimates(problem: Problem, found: Found) -> list[Estimate]:
 def _jackknife(problem: Problem, linear: Linear) -> Estimate:
     """Leaves out one run at a time, in the linearised problem. It covers the shared unknowns."""
     shared = np.array([u.run is None for u in problem.unknowns])
-    reduced = []
+    table, others, reduced = np.c_[linear.matrix[:, shared], linear.residual], linear.matrix[:, ~shared], []
     for rows in linear.rows:
-        block = np.c_[linear.matrix[rows][:, shared], linear.residual[rows]]
-        own = linear.matrix[rows][:, ~shared]
+        block, own = table[rows], others[rows]
         absorbed = Decomposed.of(own[:, own.any(axis=0)]).left
         reduced.append(block - absorbed @ (absorbed.T @ block))
     count, shifts = len(reduced), np.zeros((len(reduced), len(shared)))
@@ -120,7 +119,8 @@ def _drift(problem: Problem, found: Found, root: np.ndarray) -> list[Estimate]:
     logs, sizes = np.empty((2, len(turned), len(_RATIOS)))
     for kind, scaled in enumerate(turned / levels):
         variances = 1 + _RATIOS[:, None] * drifts[kind]
-        grams = np.array([(scaled.T / row) @ scaled for row in variances])
+        weighted = np.ascontiguousarray(scaled.T) * (1 / variances)[:, None]
+        grams = (weighted.reshape(-1, len(scaled)) @ scaled).reshape(len(_RATIOS), rank + 1, rank + 1)
         grams += np.eye(rank + 1) * (1e-11 * grams + 1e-30)
         pivots = np.linalg.cholesky(grams).diagonal(axis1=1, axis2=2) ** 2
         sizes[kind] = pivots[:, -1] / freedom

@@ -18,17 +18,16 @@ import casadi
 import numpy as np
 from casadi import SX
 
+from acausal.analysis.fitting.grid import Grid
 from acausal.analysis.shared import needed
-from acausal.assembly.numeric import Caller, evaluate
+from acausal.assembly.numeric import Caller, evaluate_rows
 from acausal.assembly.switches import KINKS
 from acausal.language.expressions import column, dependencies, entries, nodes, replace
 from acausal.simulation.case import Case
-from acausal.simulation.integrator import ABSOLUTE, START
+from acausal.simulation.integrator import START
 from acausal.simulation.start import StartProblem
-from acausal.simulation.stepper import MAX_STEPS
 
 _MOST_OPERATIONS = 3000  # Beyond this, the simulator's native code wins.
-_LONGEST_STEP = 1 / 8  # of the run
 _FAINT = 0.01  # Magnified derivatives whose peak is below this share of the states' sizes need more.
 _MAGNIFYINGS = 5
 
@@ -45,7 +44,7 @@ class _Functions(NamedTuple):
     )  # (elapsed, state, c and modes, u) -> outputs with derivatives, what must keep its sign
     matrix: np.ndarray | None  # `read` as a product with the state, if that is all it does
     timed: bool
-    latest: dict  # `_on_grid` for the last run, because the next often has the same times
+    latest: dict  # The `Grid` of the last run, because the next often has the same times
 
 
 def _corners(ode: SX, moving: SX) -> SX:
@@ -115,24 +114,6 @@ def _functions(case: Case, paths: Sequence[str]) -> _Functions | None:
     )
 
 
-def _on_grid(functions: _Functions, grid: np.ndarray, stepwise: bool, tolerance: float) -> tuple:
-    """The integrator, and `read` for all times at once. With `stepwise`, each time ends a step."""
-    options: dict[str, Any] = {
-        "reltol": tolerance,
-        "abstol": tolerance * ABSOLUTE["erk"],
-        "step0": grid[-1] * _LONGEST_STEP / 2,
-        "max_step_size": grid[-1] * _LONGEST_STEP,
-        "max_num_steps": MAX_STEPS["erk"],
-        "show_eval_warnings": False,
-    }
-    if not stepwise:
-        options["control_group_size"] = [len(grid) - 1]
-    integrate = casadi.integrator("unswitched", "erk", functions.ode, 0.0, grid[1:].tolist(), options)
-    if functions.matrix is not None:
-        return integrate, None
-    return integrate, functions.read.map(len(grid), [False, False, True, False], [False])
-
-
 @np.errstate(invalid="ignore")  # An infinite limit is clear of everything.
 def _clear_of_zero(rows: np.ndarray) -> bool:
     """Whether each is further from zero than its change from one time to the next, and so has not crossed."""
@@ -156,48 +137,59 @@ class Unswitched:
         self._functions, self._shape = functions, (1 + len(case.varied), outputs)
         elapsed = case.times - case.origin
         stepwise = functions.timed or any(series is not None for series in case.signals.series)
-        if stepwise or np.diff(elapsed).max() > elapsed[-1] / 100:
-            controls = case.plan().controls
-            grid = np.unique(np.r_[controls[:, START], elapsed])
+        gaps = np.diff(elapsed)
+        if stepwise or not 0 < gaps.min() <= gaps.max() <= elapsed[-1] / 100:
+            grid = np.unique(np.r_[case.plan().controls[:, START], elapsed])
+            self._rows: slice | np.ndarray = np.searchsorted(grid, elapsed)
         else:
-            grid = elapsed[np.diff(elapsed, prepend=-1) > 0]
-        self._grid = grid
-        self._rows = slice(None) if np.array_equal(grid, elapsed) else np.searchsorted(grid, elapsed)
-        self._u = np.c_[grid, case.signals.at(grid)]
-        self._held = self._u[:-1] if stepwise else self._u[0]
+            grid, self._rows = elapsed, slice(None)
         key = grid.tobytes(), stepwise, case.tolerance
         if key not in functions.latest:
             functions.latest.clear()
-            functions.latest[key] = _on_grid(functions, grid, stepwise, case.tolerance)
-        integrate, self._read = functions.latest[key]
-        self._begin, self._integrate = Caller(functions.begin), Caller(integrate)
-        self._states = np.empty((len(grid), functions.begin.nnz_out(0)))
-        self._modes, self._factors = np.empty(functions.begin.nnz_out(1)), np.ones(len(case.varied))
+            functions.latest[key] = Grid(functions.ode, grid, stepwise, case.tolerance)
+        self._grid: Grid = functions.latest[key]
+        self._u = np.column_stack([grid, case.signals.at(grid)])
+        self._begin, self._factors = Caller(functions.begin), np.ones(len(case.varied))
+        self._first, self._modes = (np.empty(functions.begin.nnz_out(i)) for i in range(2))
+        self._use(smooth=not stepwise)
+
+    def _use(self, smooth: bool) -> None:
+        integrator = self._grid.to_points if smooth else self._grid.to_times
+        self._smooth, self._integrate = smooth, Caller(integrator)
+        self._later = np.empty(integrator.size_out(0)[::-1])
 
     def _integrated(self, constants: np.ndarray) -> np.ndarray | None:
-        """The states as entry x time, with the factors raised until they are enough."""
-        first, rest, modes = self._states[0], self._states[1:], self._modes
+        """The states as entry x time or point, with the factors raised until they are enough."""
+        first, modes, held = self._first, self._modes, self._u[:-1] if self._grid.stepwise else self._u[0]
         for _ in range(_MAGNIFYINGS):
             c = np.concatenate([constants, self._factors])
+            begun = self._begin([c, self._u[0]], [first, modes]) and modes.all() and np.isfinite(first).all()
             if not (
-                self._begin([c, self._u[0]], [first, modes]) and modes.all() and np.isfinite(first).all()
+                begun and self._integrate([first, None, np.concatenate([c, modes]), held], [self._later])
             ):
                 return None
-            if not self._integrate([first, None, np.concatenate([c, modes]), self._held], [rest]):
-                return None
-            states = self._states.T.copy()
+            states = np.concatenate([first[None], self._later]).T.copy()
             peaks = np.abs(states).reshape(self._shape[0], -1).max(axis=1)[1:]
             if not (faint := (peaks > 0) & (peaks < _FAINT)).any():
                 return states
             self._factors[faint] /= peaks[faint]
         return None
 
+    def _states(self, constants: np.ndarray) -> np.ndarray | None:
+        """Entry x time. A run counts as smooth until it shows otherwise."""
+        if self._smooth:
+            at_points = self._integrated(constants)
+            if at_points is not None and (states := self._grid.interpolated(at_points)) is not None:
+                return states
+            self._use(smooth=False)
+        return self._integrated(constants)
+
     def __call__(self, constants: np.ndarray) -> np.ndarray | None:
-        if (states := self._integrated(constants)) is None:
+        if (states := self._states(constants)) is None:
             return None
         if self._functions.matrix is None:
             c = np.concatenate([constants, self._factors, self._modes])
-            table = evaluate(self._read, self._grid, states.T, c, self._u)[0].reshape(len(self._grid), -1).T
+            table = evaluate_rows(self._functions.read, self._u[:, :1], states.T, c, self._u)[0].T
         else:
             table = self._functions.matrix @ states
         size = self._shape[0] * self._shape[1]
