@@ -11,11 +11,11 @@ from casadi import SX
 from acausal.analysis.control.rounding import KINK_WIDTH, Corner, Rounder, smooth_model
 from acausal.analysis.control.setting import Setting
 from acausal.analysis.control.statement import ELAPSED, SPAN
-from acausal.analysis.shared import needed, resting_inputs
+from acausal.analysis.shared import needed
 from acausal.errors import ModelError
 from acausal.language import symbols
 from acausal.language.expressions import column, dependencies, entries, replace, symbols_in
-from acausal.simulation.case import Case, split_inputs
+from acausal.simulation.case import Case
 
 
 class Point(NamedTuple):
@@ -40,9 +40,9 @@ class Dynamics:
 
     def __init__(self, setting: Setting, case: Case, all_ramps: bool) -> None:
         self.statement = statement = setting.statement
-        expressions = split_inputs(case.simulator.dae.flat, *_given(setting, case))[2]
+        exact = case.simulator.dae
         smooth = case.simulator.kept(
-            "smooth", lambda: smooth_model(case.simulator.dae.flat, case.choice.values, expressions)
+            "smooth", lambda: smooth_model(exact.flat, case.choice.values, exact.replaced)
         )
         self.dae = dae = smooth.dae
         self.steps = False
@@ -255,12 +255,3 @@ def structure(setting: Setting, case: Case) -> tuple:
     ]  # fmt: skip
     follows = case.choice.follows.tobytes() if statement.design else None
     return case.simulator, tuple(setting.chosen), tuple(data), follows, np.isinf(case.choice.values).tobytes()
-
-
-def _given(setting: Setting, case: Case) -> tuple[dict, dict]:
-    """The parameters and inputs of a run, with zeros for those that the problem decides."""
-    statement = setting.statement
-    decided = [*statement.controls, *statement.held, *statement.design]
-    resting = resting_inputs(case.simulator.dae.flat)
-    allowed = {path: resting[path] for path in decided if path in resting}
-    return dict(setting.parameters), {**setting.inputs, **allowed}

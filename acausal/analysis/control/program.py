@@ -87,6 +87,7 @@ class Program:
                 outputs[name].append([e if e.nnz() else MX.zeros(mapped.sparsity_out(i)) for i, e in results])
 
         def joined(name: str, output: int = 0) -> MX:
+            """The nonzeros of all stages."""
             parts = [results[output] for results in outputs[name]]
             return casadi.vvcat(
                 [

@@ -5,7 +5,7 @@ building anything. A size of zero leaves the corner exact.
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import casadi
@@ -177,7 +177,7 @@ class Smooth(NamedTuple):
     corners: list[Corner]
 
 
-def smooth_model(flat: Flat, values: np.ndarray, expressions: dict[str, SX]) -> Smooth:
+def smooth_model(flat: Flat, values: np.ndarray, expressions: Mapping[str, SX]) -> Smooth:
     rounder = Rounder(SX.sym("softness"))
     equations = [
         e if e.kind == "connection" else e._replace(residual=rounder(e.residual)) for e in flat.equations
