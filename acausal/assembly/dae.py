@@ -15,11 +15,7 @@ from acausal.assembly.quantities import Quantities, Quantity, per_second
 from acausal.assembly.solve import Definition, Loop
 from acausal.assembly.switches import Switch
 from acausal.errors import ModelError, near_matches
-from acausal.language.expressions import (
-    column,
-    rate,
-    replace,
-)
+from acausal.language.expressions import column, rate, replace, total_jacobian
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +100,7 @@ class Dae:
 
     def by_states(self, expressions: SX) -> SX:
         """The Jacobian of resolved expressions in the states, with the loop unknowns following."""
-        jacobian = casadi.jacobian(expressions, self.x)
-        if self.loops and casadi.depends_on(expressions, self.z):
-            response = casadi.solve(casadi.jacobian(self.alg, self.z), casadi.jacobian(self.alg, self.x))
-            jacobian -= casadi.jacobian(expressions, self.z) @ response
-        return jacobian
+        return total_jacobian(expressions, self.x, self.alg, self.z)
 
     def rate(self, expressions: SX) -> SX:
         """The time derivative of resolved expressions."""

@@ -78,6 +78,15 @@ def rate(expressions: SX, symbols: SX, rates: SX) -> SX:
     return casadi.densify(casadi.jtimes(expressions, symbols, rates))
 
 
+def total_jacobian(expressions: SX, symbols: SX, residuals: SX, unknowns: SX) -> SX:
+    """The Jacobian in `symbols`, with the `unknowns` following so that the `residuals` stay zero."""
+    jacobian = casadi.jacobian(expressions, symbols)
+    if unknowns.numel() and casadi.depends_on(expressions, unknowns):
+        response = casadi.solve(casadi.jacobian(residuals, unknowns), casadi.jacobian(residuals, symbols))
+        jacobian -= casadi.jacobian(expressions, unknowns) @ response
+    return jacobian
+
+
 def operands(node: SX) -> list[SX]:
     """A node's operands. The output of a function call counts as the call itself."""
     source = node.dep(0) if node.is_output() else node
