@@ -36,6 +36,7 @@ class Dae:
     invariants: tuple[Equation, ...]
     peaks: tuple[SX, ...]
     bumps: tuple[SX, ...]
+    bends: tuple[SX, ...]
     replaced: Mapping[str, SX]  # The inputs that were given another expression of time.
     integrated: tuple[tuple[str, SX, float], ...]  # Every path under a der(), its symbol and its guess.
     continuous: tuple[tuple[str, SX], ...]  # What has a der() of its own, and so cannot jump.

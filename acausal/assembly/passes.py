@@ -100,6 +100,7 @@ def _build(flat: Flat, switched: Switched, values: np.ndarray, frozen: list[int]
         invariants=tuple(reduced.invariants),
         peaks=switched.peaks,
         bumps=switched.bumps,
+        bends=switched.bends,
         replaced=switched.replaced,
         integrated=tuple(
             (derivative_path(v.path, k), v.chain[k], 0.0 if k else v.guess)

@@ -15,8 +15,8 @@ import casadi
 import numpy as np
 from casadi import SX
 
-from acausal.assembly.branches import with_safe_branches, without_overflow
 from acausal.assembly.continuity import bound_patches, centre_bumps, jumps
+from acausal.assembly.finite import EXPONENTIALS, kept_finite
 from acausal.assembly.flat import Equation, Event, Flat, Lookup, Unknown
 from acausal.assembly.recorder import requirement
 from acausal.language.expressions import (
@@ -37,8 +37,9 @@ from acausal.language.table import Table, called_tables
 _ROUNDING = {casadi.OP_FLOOR, casadi.OP_CEIL, casadi.OP_FMOD, casadi.OP_REMAINDER}
 _JUMPS = {casadi.OP_LT, casadi.OP_LE, casadi.OP_SIGN, casadi.OP_COPYSIGN, casadi.OP_ATAN2, *_ROUNDING}
 KINKS = {casadi.OP_FABS, casadi.OP_FMIN, casadi.OP_FMAX}
-_PEAKS = {casadi.OP_TANH, casadi.OP_ERF, casadi.OP_ATAN, casadi.OP_SQ, casadi.OP_POW, casadi.OP_CONSTPOW}
-_PEAKS |= {casadi.OP_EXP, casadi.OP_EXPM1, casadi.OP_COSH, casadi.OP_SINH}
+_CURVES = {casadi.OP_TANH, casadi.OP_ERF, casadi.OP_ATAN, *EXPONENTIALS}
+_PEAKS = {casadi.OP_SQ, casadi.OP_POW, casadi.OP_CONSTPOW, *_CURVES}
+_BENDS = {casadi.OP_LT, casadi.OP_LE, *KINKS, *_CURVES}
 
 
 class Switch(NamedTuple):
@@ -66,6 +67,7 @@ class Switched:
     switches: tuple[Switch, ...]
     peaks: tuple[SX, ...]  # Functions of time whose zeros may be the centres of smooth pulses.
     bumps: tuple[SX, ...]  # Functions of variables whose zeros may be the centres of smooth bumps.
+    bends: tuple[SX, ...]  # Functions at whose zeros an equation turns, but is not switched.
     replaced: Mapping[str, SX]
     kinks: bool
 
@@ -84,6 +86,7 @@ class _Holder:
         self.switches: list[Switch] = []
         self.peaks: list[SX] = []
         self.bumps: list[SX] = []
+        self.bends: list[SX] = []
         self.typical = {c.symbol.element_hash(): v for c, v in zip(flat.constants, values, strict=True)}
         self.whole = {mode.symbol.element_hash() for mode in flat.modes}
         self.held: dict[int, tuple[SX, SX]] = {}
@@ -107,7 +110,7 @@ class _Holder:
         for i in special:
             equation = equations[i]
             held = self._held(equation.residual, equation.origin) if equation.switches else equation.residual
-            equations[i] = equation._replace(residual=without_overflow(with_safe_branches(held)))
+            equations[i] = equation._replace(residual=kept_finite(held))
         equations += [self._table_equation(lookup) for lookup in self.lookups]
         events = [e._replace(condition=self._held(e.condition, e.origin, every=True)) for e in self.events]
         return Switched(
@@ -117,6 +120,7 @@ class _Holder:
             switches=tuple(self.switches),
             peaks=tuple(self.peaks),
             bumps=tuple(self.bumps),
+            bends=tuple(self.bends),
             replaced=dict(expressions),
             kinks=self.kinks,
         )
@@ -196,8 +200,9 @@ class _Holder:
             return self.held[key][1] if key in chosen else None
 
         held = rewrite(expression, visit) if chosen else expression
+        graph = list(every_node(held)) if chosen else graph
+        self.bends += [_surface(node) for node in graph if node.op() in _BENDS]
         if curved:
-            graph = list(every_node(held)) if chosen else graph
             arguments = [node.dep(0) for node in graph if node.op() in _PEAKS]
             judge = functools.partial(centre_bumps, held, arguments, self.typical, self.whole)
             self.bumps += itertools.compress(arguments, self._once(origin, "bumps", graph, judge))
@@ -319,7 +324,7 @@ class _Holder:
 def _special(equations: Sequence[Equation]) -> list[int]:
     """The positions of the equations that may need work here. Most are plain, and are passed over in bulk."""
     written = [i for i, equation in enumerate(equations) if equation.kind != "connection"]
-    wanted = {casadi.OP_CALL, casadi.OP_IF_ELSE_ZERO, *_JUMPS, *KINKS, *_PEAKS}
+    wanted = {casadi.OP_CALL, casadi.OP_IF_ELSE_ZERO, casadi.OP_HYPOT, *_JUMPS, *KINKS, *_PEAKS}
     return [written[k] for k in rows_with(column(equations[i].residual for i in written), wanted)]
 
 

@@ -50,7 +50,7 @@ def _not_finite(case: Case, elapsed: float, y: np.ndarray, z: np.ndarray) -> str
     return (
         f"{culprit.path} is not a finite number in the equation of {culprit.origin}"
         f"{f', with {listing(zeros)} at zero' if zeros else ''}. "
-        "Look for a division by zero, or the root or logarithm of a negative number."
+        "Look for a division by zero, an overflow, or the root or logarithm of a negative number."
     )
 
 

@@ -11,7 +11,7 @@ import casadi
 import numpy as np
 from casadi import MX, SX
 
-from acausal.language.expressions import column, replace
+from acausal.language.expressions import column, operations, replace
 from acausal.simulation.hybrid import LOOK_AHEAD, Hybrid
 from acausal.simulation.quiet import hide_event_messages
 from acausal.simulation.settle import Settler
@@ -23,6 +23,7 @@ next under SETTLE. The signals' values at its start follow, then their slopes.""
 ABSOLUTE = {"erk": 0.01, "rosenbrock": 1.0}
 """The absolute tolerance, as a share of the relative one times a state's nominal size. The stiff
 method's error estimate is the more cautious of the two."""
+_ROOTS = {casadi.OP_SQRT, casadi.OP_POW, casadi.OP_CONSTPOW, casadi.OP_ASIN, casadi.OP_ACOS}
 _LOOP_SCALE = 100.0  # Loop unknowns follow from the states, so their own error control can be looser.
 
 # At an event CasADi solves the loops to a residual of 1e-14, which round-off in newtons never meets.
@@ -126,8 +127,9 @@ class Problem:
         factorisation does needless work and spreads round-off to them."""
         tau, x, z, *_ = inputs = self.dae.sx_in()
         equations = dict(zip(("ode", "alg", "quad"), self.dae.call(inputs), strict=False))
+        steep = not operations(column(equations.values())).isdisjoint(_ROOTS)
         blocks = {
-            f"jac_{row}_{name}": _flushed(casadi.sparsify(casadi.jacobian(expression, symbols)))
+            f"jac_{row}_{name}": _flushed(casadi.sparsify(casadi.jacobian(expression, symbols)), steep)
             for name, symbols in (("x", x), ("z", z), ("t", tau))
             for row, expression in equations.items()
         }
@@ -150,11 +152,14 @@ class Problem:
         return casadi.integrator("integrate", solver, self.dae, 0.0, list(range(1, intervals + 1)), options)
 
 
-def _flushed(matrix: SX) -> SX:
+def _flushed(matrix: SX, steep: bool) -> SX:
     """Entries below 1e-28 rounded to zero, with their derivatives kept.
 
-    Terms in a speed that dies away would otherwise underflow in the factorisation, and give NaN.
+    Terms in a speed that dies away would otherwise underflow in the factorisation, and give NaN. With
+    `steep`, so is the infinite slope of a root at zero: the error control then gets the step past it.
     """
+    if steep:
+        matrix = SX.binary(casadi.OP_IF_ELSE_ZERO, casadi.fabs(matrix) < 1e300, matrix)
     half = SX(matrix.sparsity(), 2.0**-41)
     return matrix + 2 * half - half - half  # in two halves, which CasADi does not simplify away
 

@@ -6,6 +6,7 @@ import casadi
 import pytest
 
 from acausal import Component, Option, Table, Variable, assemble, der, time
+from tests.acausal.parts import component
 
 RIDGE = Table(([0, 50.02, 50.03, 50.04, 100], [-1, 1]), [[0, 0], [0, 0], [1, 1], [0, 0], [0, 0]])
 PATCHES = {
@@ -44,3 +45,27 @@ def test_the_area_is_kept(name, over):
 def test_a_pole_in_a_bump_is_passed():
     model = assemble(Area(shape=lambda x: 1 - casadi.exp(-1 / (x - 50.02) ** 2), over="distance"))
     assert model.simulate(100)["area"][-1] == pytest.approx(2 * math.pi**0.5 - 2 / 50, rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["tent", "bell"])
+def test_a_feature_on_a_slope_and_behind_a_helper(name):
+    def equations(self):
+        yield der(self.distance) == 1
+        yield self.shifted == self.distance - 50.02
+        yield der(self.area) == (PATCHES | SMOOTH)[name](self.shifted + 50.02) + 1e-6 * self.distance
+
+    model = assemble(component(equations, distance=Variable(), shifted=Variable(), area=Variable()))
+    assert model.simulate(100, tolerance=1e-8)["area"][-1] == pytest.approx(0.015, rel=1e-4)
+
+
+def test_a_bump_whose_sides_are_two_equations():
+    def equations(self):
+        yield der(self.distance) == 1
+        yield self.up == casadi.tanh(1e3 * (self.distance - 50.02))
+        yield self.down == casadi.tanh(1e3 * (self.distance - 50.03))
+        yield der(self.area) == self.up - self.down
+
+    model = assemble(
+        component(equations, **{name: Variable() for name in ("distance", "up", "down", "area")})
+    )
+    assert model.simulate(100)["area"][-1] == pytest.approx(0.02, rel=1e-4)
