@@ -14,7 +14,7 @@ from acausal.analysis.control.statement import ELAPSED, SPAN
 from acausal.analysis.shared import needed
 from acausal.errors import ModelError
 from acausal.language import symbols
-from acausal.language.expressions import column, dependencies, entries, replace, symbols_in
+from acausal.language.expressions import column, dependencies, entries, replace, symbols_in, total_jacobian
 from acausal.simulation.case import Case
 
 
@@ -230,13 +230,7 @@ class Dynamics:
     @functools.cached_property
     def pull(self) -> casadi.Function:
         """By the controls: the derivatives of the rates and of the atoms' expressions."""
-        both = column([self.ode, self.atoms])
-        slopes = casadi.jacobian(both, self.point.u)
-        if (z := self.point.z).numel():
-            response = casadi.solve(
-                casadi.jacobian(self._closed, z), casadi.jacobian(self._closed, self.point.u)
-            )
-            slopes -= casadi.jacobian(both, z) @ response
+        slopes = total_jacobian(column([self.ode, self.atoms]), self.point.u, self._closed, self.point.z)
         return self.function("pull", [slopes])
 
 

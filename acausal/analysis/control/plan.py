@@ -49,22 +49,19 @@ class Plan:
         """The time since the start, as interval x point."""
         return self.nodes[:-1, None] + self.lengths[:, None] * np.clip(points, edge, 1 - edge)
 
-    def on(self, grid: np.ndarray, points: np.ndarray, shift: float = 0.0) -> "Plan":
-        """This trajectory on another mesh, read `shift` further along."""
+    def on(self, grid: np.ndarray, points: np.ndarray) -> "Plan":
+        """This trajectory on another mesh."""
 
         def places(grid: np.ndarray, points: np.ndarray) -> np.ndarray:
             return (grid[:-1, None] + np.diff(grid)[:, None] * np.clip(points, EDGE, 1 - EDGE)).ravel()
 
-        old, new = places(self.grid, self.points), places(grid, points) + shift
+        old, new = places(self.grid, self.points), places(grid, points)
         x, z = (
             _interpolated(new, old, values.reshape(len(old), -1)).reshape(len(grid) - 1, len(points), -1)
             for values in (self.x, self.z)
         )
-        edges = np.r_[self.grid, self.grid[-1] + 1]
-        areas = np.cumsum(
-            np.r_[0 * self.u[:1], self.u, self.u[-1:]] * np.diff(edges, prepend=0)[:, None], axis=0
-        )
-        u = np.diff(_interpolated(grid + shift, edges, areas), axis=0) / np.diff(grid)[:, None]
+        areas = np.cumsum(np.r_[0 * self.u[:1], self.u * np.diff(self.grid)[:, None]], axis=0)
+        u = np.diff(_interpolated(grid, self.grid, areas), axis=0) / np.diff(grid)[:, None]
         return dataclasses.replace(self, grid=grid, points=points, x=x, z=z, u=u)
 
 

@@ -329,11 +329,8 @@ class OptimalControl:
         With `refine=False` the mesh stays, and gap and violation are only reported. `solver` is "ipopt"
         by default; "fatrop" can hang. A solve starts from the one before, or from the result `guess`.
         """
-        for name, value in {
-            "tolerance": tolerance,
-            "violation": violation,
-            "gap": 1 if gap is None else gap,
-        }.items():
+        shares = {"tolerance": tolerance, "violation": violation, "gap": 1 if gap is None else gap}
+        for name, value in shares.items():
             if not (isinstance(value, numbers.Real) and 1e-7 <= value <= 1):
                 raise ModelError(f"{name} must be a share from 1e-7 to 1, not {value!r}.")
         if (solver := solver or "ipopt") not in SOLVERS:
