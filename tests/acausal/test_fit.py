@@ -186,7 +186,7 @@ def test_long_steps_do_not_pass_over_a_rough_patch():
             yield der(self.x) == self.v
             yield der(self.v) == -self.drag * self.v - self.rough * patch
 
-    model, time = assemble(Sled()), np.linspace(0, 100, 201)
+    model, time = assemble(Sled()), np.linspace(0, 100, 1001)
     speed = model.simulate(time, tolerance=1e-10, native=False)["v"]
     found = fit(model, Run(time, {"v": speed}), {"drag": 0.012, "rough": 0.5}, native=False)
     assert found.values == pytest.approx({"drag": 0.01, "rough": 1}, rel=1e-4)
