@@ -176,17 +176,18 @@ def test_predictions_keep_the_tolerance_however_many_swings_a_run_has(seconds):
     assert found.rms["x"] < 2e-6 and found.values["damping"] == pytest.approx(0.4, rel=1e-4)
 
 
-def test_long_steps_do_not_pass_over_a_rough_patch():
+@pytest.mark.parametrize("place", [300, 500])
+def test_long_steps_do_not_pass_over_a_rough_patch(place):
     class Sled(Component):
         drag, rough = Parameter(0.01), Parameter(1.0)
-        x, v = Variable(), Variable(guess=20)
+        x, v = Variable(guess=-place), Variable(guess=20)
 
         def equations(self):
-            patch = casadi.fmax(0, 1 - casadi.fabs(self.x - 300) / 8)
+            patch = casadi.fmax(0, 1 - casadi.fabs(self.x) / 8)
             yield der(self.x) == self.v
             yield der(self.v) == -self.drag * self.v - self.rough * patch
 
-    model, time = assemble(Sled()), np.linspace(0, 100, 1001)
+    model, time = assemble(Sled()), np.linspace(0, 100, 251)
     speed = model.simulate(time, tolerance=1e-10, native=False)["v"]
     found = fit(model, Run(time, {"v": speed}), {"drag": 0.012, "rough": 0.5}, native=False)
     assert found.values == pytest.approx({"drag": 0.01, "rough": 1}, rel=1e-4)

@@ -46,8 +46,8 @@ def _gain(linear: Linear, step: np.ndarray) -> float:
     return float(-change @ (2 * linear.residual + change))
 
 
-def descend(problem: Problem, point: Point, weights: Weights, most: int) -> Descent:
-    """`most` limits the number of evaluations."""
+def descend(problem: Problem, point: Point, weights: Weights, most: int, rough: bool = False) -> Descent:
+    """`most` limits the number of evaluations. A `rough` descent ends within the scatter of the data."""
     linear, damping, growth, last_error = problem.linear(point, weights), 1e-10, 4.0, ""
     sizes, nearing, rejected = np.zeros(len(point.x)), np.zeros(len(point.x), bool), False
     for left in range(most, -1, -1):
@@ -65,6 +65,8 @@ def descend(problem: Problem, point: Point, weights: Weights, most: int) -> Desc
         short = (full**2 <= problem.tolerance * x**2).all() and not (rejected or pressed.any())
         if short and gain <= 0.01 * variance:
             return Descent(problem.shifted(point, full), linear.shifted(full), pressed, "")
+        if rough and gain <= 10 * variance:
+            return Descent(point, linear, pressed, "")
         if damping > 1e7 or not left:
             break
         # Stay inside the bounds, at which a model may change its structure.

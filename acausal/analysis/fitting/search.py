@@ -58,7 +58,7 @@ def _first_point(problem: Problem, weights: Weights) -> Point:
     """Among many runs, two do most of the way from the guess for a fraction of the work."""
     if len(weights) >= _PILOT_RUNS:
         pilot = Problem([problem.predictors[0], problem.predictors[-1]], problem.unknowns, problem.tolerance)
-        found = descend(pilot, pilot.at(problem.guess), [weights[0], weights[-1]], 10)
+        found = descend(pilot, pilot.at(problem.guess), [weights[0], weights[-1]], 10, rough=True)
         matrix = found.linear.matrix
         determined = len(Decomposed.of(matrix).values) == matrix.any(axis=0).sum()
         if determined and not (found.failure or found.pressed.any()):
