@@ -210,10 +210,11 @@ def _locks(
     mobilities = [casadi.fabs(m) + 1e-30 if not m.is_zero() else SX(1) for m in own]
     roots, capacities = [casadi.sqrt(m) for m in mobilities], [e.capacity for e in elements]
     total = sum((root * capacity for root, capacity in zip(roots, capacities, strict=True)), SX(0))
+    units = [casadi.fmin(1 / m, 1) for m in mobilities]
+    total += casadi.mmax(column(root * unit for root, unit in zip(roots, units, strict=True)))
     alone, locks = len(elements) == 1, []
-    for e, mobility, root, capacity in zip(elements, mobilities, roots, capacities, strict=True):
-        f, unit = e.friction, casadi.fmin(1 / mobility, 1)
-        whole = (capacity if alone else total / root) + unit
+    for e, mobility, root, capacity, unit in zip(elements, mobilities, roots, capacities, units, strict=True):
+        f, whole = e.friction, capacity + unit if alone else total / root
         slack = _SLACK * whole
         share = 1 if e.blocks else (capacity + slack) / whole
         holds = [side if side.is_inf() else side + slack for side in e.limits[2:]]

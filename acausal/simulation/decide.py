@@ -114,10 +114,13 @@ class _Round:
         self.accelerations = dae.resolve(column(f.acceleration for f in frictions))
         self.forces = dae.resolve(column(f.force for f in frictions))
         count = len(frictions)
+        # Elements that share a load do so through a small compliance, which magnifies round-off.
+        groups = Counter(contact.group for contact in dae.contacts)
+        noise = column(1e-7 if groups[contact.group] > 1 else 1e-9 for contact in dae.contacts)
         sizes = dae.resolve(column(switch.size for switch in dae.switches))
         self.floors = floors = column(
             [
-                _where(self.modes, REST_SPEED, 1e-9 * (casadi.fabs(self.forces) + hybrid.units)),
+                _where(self.modes, REST_SPEED, noise * casadi.fabs(self.forces) + 1e-9 * hybrid.units),
                 1e-12 * (sizes + 1e-3),
             ]
         )

@@ -84,7 +84,7 @@ def test_drivelines_with_losses_run_and_balance(seed):
     check_books(build(driveline(seed)).simulate(STOP, native=False))
 
 
-@seeds(1, also=[2, 65])
+@seeds(1, also=[2, 65, 128])
 def test_losses_in_closed_loops_run_and_balance(seed):
     if result := attempt(meshed(seed), tolerance=1e-6):
         check_books(result)
@@ -149,7 +149,7 @@ def changes(result, path):
     return [b for a, b in zip([(0, None), *lasting], lasting, strict=False) if a[1] != b[1]]
 
 
-@seeds(8)
+@seeds(8, also=[75])
 def test_friction_keeps_its_law_and_its_events_at_any_tolerance(seed):
     items = sticking(seed)
     model = build(items)
