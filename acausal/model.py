@@ -46,6 +46,9 @@ def _collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_on:
+            if not gc.get_freeze_count():  # This files them as old, without a look at each.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 

@@ -141,8 +141,8 @@ class Hybrid:
     def approaches(self) -> SX:
         """Integrands that grow as one over the distance to a narrow feature, so that steps shrink near it.
 
-        Such are smooth bumps, and all bends along time or a travel. Only arguments that are polynomials count,
-        since the integral across a pole would have no end.
+        Such are smooth bumps, and all bends along time or a travel. Only arguments that are polynomials
+        count, since the integral across a pole would have no end.
         """
         dae = self.dae
         arguments = [*entries(self._resolved(list(dae.bumps))), *self._along_travel(list(dae.bends))]
@@ -153,7 +153,7 @@ class Hybrid:
         return dae.rate(casadi.asinh(column(chosen)))
 
     def _along_travel(self, expressions: list[SX]) -> list[SX]:
-        """Those that follow only time, and states such as a position, whose rates do not answer to themselves."""
+        """Those that follow only time and travels: states whose rates do not answer to themselves."""
         if not expressions:
             return []
         dae, resolved = self.dae, self._resolved(expressions)
