@@ -63,8 +63,8 @@ def solve_friction(
         return result
     forces = column(f.force for f in frictions)
     parts = resolve(column(e for f in frictions for e in (f.speed, f.acceleration, *f.sliding, *f.static)))
-    bounds, unbounded = blocking(column(parts[k::6] for k in range(2, 6)), flat.constants, values)
-    still, cancelled = immobile(parts[::6], states, column(c.symbol for c in flat.constants), values)
+    bounds, unbounded = blocking(column(parts[k::6] for k in range(2, 6)), flat, values)
+    still, cancelled = immobile(parts[::6], states, flat.parameters, values)
     result.divisors.extend([*unbounded, *cancelled])
     speeds, accelerations = entries(parts[::6]), entries(parts[1::6])
     limits = [entries(bounds[k * count : (k + 1) * count]) for k in range(4)]

@@ -3,15 +3,14 @@
 Each function also returns expressions of the parameters, which are zero where its answer no longer holds.
 """
 
-from collections.abc import Sequence
-
 import casadi
 import numpy as np
 from casadi import SX
 
-from acausal.assembly.flat import Constant
-from acausal.assembly.numeric import evaluate
-from acausal.language.expressions import column, dependencies, entries
+from acausal.assembly.flat import Flat
+from acausal.assembly.numeric import evaluate, evaluate_rows
+from acausal.errors import ModelError
+from acausal.language.expressions import column, dependencies, entries, every_node
 
 _CANCELLED = 1e-12  # A ratio of speeds below this is round-off.
 
@@ -20,21 +19,31 @@ def _others(expressions: SX, parameters: SX) -> SX:
     return column(casadi.Function("free", [parameters], [expressions], {"allow_free": True}).free_sx())
 
 
-def blocking(limits: SX, constants: Sequence[Constant], values: np.ndarray) -> tuple[SX, list[SX]]:
-    """The limits, with the number infinity for each that a parameter makes infinite."""
+def blocking(limits: SX, flat: Flat, values: np.ndarray) -> tuple[SX, list[SX]]:
+    """The limits, with the number infinity for each that a parameter makes infinite.
+
+    They are all elements' first limits, then all their second ones, and so on.
+    """
+    constants, parameters = flat.constants, flat.parameters
     unbounded = [k for k, constant in enumerate(constants) if constant.range.infinite]
     rows = dependencies(limits, column(constants[k].symbol for k in unbounded))
     used = sorted({unbounded[k] for row in rows for k in row})
     conditions = [(casadi.fabs(constants[k].symbol) < 1e300) != float(np.isinf(values[k])) for k in used]
-    if np.isinf(values[used]).any():
-        parameters = column(constant.symbol for constant in constants)
-        others = _others(limits, parameters)
-        sizes = evaluate(
-            casadi.Function("limits", [parameters, others], [limits]), values, np.ones(others.numel())
-        )
-        rewritten = zip(entries(limits), rows, sizes[0], strict=True)
-        limits = column(np.inf if row and size == np.inf else limit for limit, row, size in rewritten)
-    return limits, conditions
+    others = _others(limits, parameters)
+    points = np.arange(8)[:, None] >> np.arange(others.numel()) % 3 & 1  # as the switches can be
+    sizes = evaluate_rows(casadi.Function("limits", [parameters, others], [limits]), values, points)[0]
+    found = entries(limits)
+    for i in np.flatnonzero((sizes == np.inf).any(axis=0)).tolist():
+        if not dependencies(found[i], others)[0]:
+            found[i] = SX(np.inf)
+        elif np.isinf(values[[unbounded[k] for k in rows[i]]]).any() or any(
+            map(SX.is_inf, every_node(found[i]))
+        ):
+            raise ModelError(
+                f"A friction limit of {flat.frictions[i % len(flat.frictions)].origin} is infinite, but also "
+                "varies. Give it a finite value above any load, or make it math.inf and nothing else."
+            )
+    return column(found), conditions
 
 
 def immobile(speeds: SX, states: SX, parameters: SX, values: np.ndarray) -> tuple[set[int], list[SX]]:

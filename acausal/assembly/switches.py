@@ -16,7 +16,7 @@ import numpy as np
 from casadi import SX
 
 from acausal.assembly.continuity import bound_patches, centre_bumps, jumps
-from acausal.assembly.finite import EXPONENTIALS, kept_finite
+from acausal.assembly.finite import EXPONENTIALS, ROOTS, kept_finite, with_safe_branches
 from acausal.assembly.flat import Equation, Event, Flat, Lookup, Unknown
 from acausal.assembly.recorder import requirement
 from acausal.language.expressions import (
@@ -39,7 +39,8 @@ _JUMPS = {casadi.OP_LT, casadi.OP_LE, casadi.OP_SIGN, casadi.OP_COPYSIGN, casadi
 KINKS = {casadi.OP_FABS, casadi.OP_FMIN, casadi.OP_FMAX}
 _CURVES = {casadi.OP_TANH, casadi.OP_ERF, casadi.OP_ATAN, *EXPONENTIALS}
 _PEAKS = {casadi.OP_SQ, casadi.OP_POW, casadi.OP_CONSTPOW, *_CURVES}
-_BENDS = {casadi.OP_LT, casadi.OP_LE, *KINKS, *_CURVES}
+_ONE_SIDED = {casadi.OP_LT, casadi.OP_LE, casadi.OP_FMIN, casadi.OP_FMAX}
+_BENDS = {casadi.OP_FABS, *_ONE_SIDED, *_CURVES}
 
 
 class Switch(NamedTuple):
@@ -110,6 +111,9 @@ class _Holder:
         for i in special:
             equation = equations[i]
             held = self._held(equation.residual, equation.origin) if equation.switches else equation.residual
+            held = with_safe_branches(held)
+            if equation.switches and not self.smooth:
+                self._note_features(held, equation.origin)
             equations[i] = equation._replace(residual=kept_finite(held))
         equations += [self._table_equation(lookup) for lookup in self.lookups]
         events = [e._replace(condition=self._held(e.condition, e.origin, every=True)) for e in self.events]
@@ -175,20 +179,19 @@ class _Holder:
         if self.smooth:
             return expression
         graph = list(every_node(expression))
-        chosen, doubtful, curved = set(), [], False
+        chosen, doubtful = set(), []
         for node in graph:
             operation = node.op()
             if operation in _JUMPS or operation in KINKS or operation in _PEAKS:
                 varies = self._varies(node)
                 if operation in _PEAKS:
                     self.peaks += _factors(node.dep(0)) if varies == "with time" else []
-                    curved |= varies == "freely"
                 elif varies == "with time" or varies == "freely" and every:
                     chosen.add(node.element_hash())
                 elif varies == "freely":
                     doubtful.append(node)
         if doubtful:
-            verdicts = self._once(origin, "jumps", graph, lambda: self._judged(expression, doubtful))
+            verdicts = self._once(origin, graph, doubtful, lambda: self._judged(expression, doubtful))
             for node in itertools.compress(doubtful, verdicts):
                 inner = (n for n in every_node(node) if n.op() in _JUMPS or n.op() in KINKS)
                 chosen.update(n.element_hash() for n in inner if self._varies(n) != "not")
@@ -199,20 +202,25 @@ class _Holder:
                 self.held[key] = node, self._hold(node.op(), origin, *arguments)
             return self.held[key][1] if key in chosen else None
 
-        held = rewrite(expression, visit) if chosen else expression
-        graph = list(every_node(held)) if chosen else graph
+        return rewrite(expression, visit) if chosen else expression
+
+    def _note_features(self, expression: SX, origin: Origin) -> None:
+        """Collect the bends and bumps of an equation whose switches are held."""
+        graph = list(every_node(expression))
         self.bends += [_surface(node) for node in graph if node.op() in _BENDS]
-        if curved:
-            arguments = [node.dep(0) for node in graph if node.op() in _PEAKS]
-            judge = functools.partial(centre_bumps, held, arguments, self.typical, self.whole)
-            self.bumps += itertools.compress(arguments, self._once(origin, "bumps", graph, judge))
-        return held
+        curves = [node for node in graph if node.op() in _PEAKS and self._varies(node) == "freely"]
+        if curves:
+            arguments = [node.dep(0) for node in curves]
+            judge = functools.partial(centre_bumps, expression, arguments, self.typical, self.whole)
+            self.bumps += itertools.compress(arguments, self._once(origin, graph, curves, judge))
 
     def _once(
-        self, origin: Origin, question: str, graph: list[SX], judge: Callable[[], list[bool]]
+        self, origin: Origin, graph: list[SX], asked: list[SX], judge: Callable[[], list[bool]]
     ) -> list[bool]:
-        """Equations of one line and one shape share their verdicts."""
-        key = origin.file, origin.line, question, *(float(n) if n.is_constant() else n.op() for n in graph)
+        """Verdicts on the `asked` nodes. Equations of one line and one shape share them."""
+        keys = {node.element_hash() for node in asked}
+        shape = ((float(n),) if n.is_constant() else (n.op(), n.element_hash() in keys) for n in graph)
+        key = origin.file, origin.line, *shape
         if key not in self.verdicts:
             self.verdicts[key] = judge()
         return self.verdicts[key]
@@ -221,7 +229,8 @@ class _Holder:
         """Whether each node makes the expression jump, or bounds a patch that a step could pass unseen."""
         verdicts = bound_patches(expression, [_surface(node) for node in doubtful], self.typical, self.whole)
         tried = [k for k, node in enumerate(doubtful) if self.kinks or node.op() in _JUMPS]
-        if self.kinks:  # a corner is a jump in the slope
+        if self.kinks:  # a corner is a jump in the slope, or any change of law, as where a contact begins
+            verdicts = [v or node.op() in _ONE_SIDED for v, node in zip(verdicts, doubtful, strict=True)]
             symbols = column(symbols_in(expression))
             expression = expression + rate(expression, symbols, SX(np.linspace(1, 2, symbols.numel())))
         if tried:
@@ -240,6 +249,7 @@ class _Holder:
         margin: Callable[[SX, SX], SX],
     ) -> SX:
         symbol, probe = SX.sym("switch"), SX.sym("probe")
+        argument, size = (kept_finite(with_safe_branches(e)) for e in (argument, size))
         size = size * (1e-3 if self._varies(argument) == "with time" else 1)  # time carries no solver error
         self.switches.append(
             Switch(symbol, argument, probe, locate(probe), margin(probe, symbol), size, origin, kind)
@@ -280,7 +290,7 @@ class _Holder:
                 lambda d, k: casadi.if_else(k, k * d, -casadi.fabs(d)),
             )
         if operation == casadi.OP_FABS:
-            return (1 - 2 * below(a, SX(0))) * a
+            return casadi.if_else(below(a, SX(0)), -a, a)
         if operation == casadi.OP_COPYSIGN:
             return (1 - 2 * below(b, SX(0))) * casadi.fabs(a)
         if operation == casadi.OP_ATAN2:  # each half plane's formula goes on smoothly past its edge
@@ -311,7 +321,7 @@ class _Holder:
             else table.cell(x, k)
             for k, x in enumerate(arguments)
         ]
-        value = table.piece(cells, arguments)
+        value = table.piece(cells, [kept_finite(with_safe_branches(x)) for x in arguments])
         for axis, x in zip(table.axes, lookup.arguments, strict=True) if table.outside == "error" else ():
             slack = 1e-9 * (axis[-1] - axis[0])
             inside = casadi.logic_and(x >= axis[0] - slack, x <= axis[-1] + slack)
@@ -324,7 +334,7 @@ class _Holder:
 def _special(equations: Sequence[Equation]) -> list[int]:
     """The positions of the equations that may need work here. Most are plain, and are passed over in bulk."""
     written = [i for i, equation in enumerate(equations) if equation.kind != "connection"]
-    wanted = {casadi.OP_CALL, casadi.OP_IF_ELSE_ZERO, casadi.OP_HYPOT, *_JUMPS, *KINKS, *_PEAKS}
+    wanted = {casadi.OP_CALL, casadi.OP_IF_ELSE_ZERO, *ROOTS, *_JUMPS, *KINKS, *_PEAKS}
     return [written[k] for k in rows_with(column(equations[i].residual for i in written), wanted)]
 
 

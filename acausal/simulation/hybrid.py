@@ -138,31 +138,6 @@ class Hybrid:
         return column([*([sum(loads)] if loads else []), *curved])
 
     @functools.cached_property
-    def approaches(self) -> SX:
-        """Integrands that grow as one over the distance to a narrow feature, so that steps shrink near it.
-
-        Such are smooth bumps, and all bends along time or a travel. Only arguments that are polynomials
-        count, since the integral across a pole would have no end.
-        """
-        dae = self.dae
-        arguments = [*entries(self._resolved(list(dae.bumps))), *self._along_travel(list(dae.bends))]
-        if not arguments:
-            return SX(0, 1)
-        variables, distinct = column([dae.t, dae.x, dae.z, dae.w]), {e.element_hash(): e for e in arguments}
-        chosen = [e for e in distinct.values() if self.is_linear(casadi.jacobian(e, variables))]
-        return dae.rate(casadi.asinh(column(chosen)))
-
-    def _along_travel(self, expressions: list[SX]) -> list[SX]:
-        """Those that follow only time and travels: states whose rates do not answer to themselves."""
-        if not expressions:
-            return []
-        dae, resolved = self.dae, self._resolved(expressions)
-        moving = column([dae.x, dae.t, dae.z])
-        travels = {i for i, row in enumerate([*dependencies(dae.ode, dae.x), []]) if i not in row}
-        rows = zip(entries(resolved), dependencies(resolved, moving), strict=True)
-        return [e for e, row in rows if row and travels.issuperset(row)]
-
-    @functools.cached_property
     def steady(self) -> list[tuple[str, SX]]:
         """What must not jump: variables under a der() that are not states, and last the invariants."""
         dae = self.dae

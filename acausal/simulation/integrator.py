@@ -11,7 +11,9 @@ import casadi
 import numpy as np
 from casadi import MX, SX
 
+from acausal.assembly.finite import ROOTS
 from acausal.language.expressions import column, operations, replace
+from acausal.simulation.features import approaches
 from acausal.simulation.hybrid import LOOK_AHEAD, Hybrid
 from acausal.simulation.quiet import hide_event_messages
 from acausal.simulation.settle import Settler
@@ -23,7 +25,6 @@ next under SETTLE. The signals' values at its start follow, then their slopes.""
 ABSOLUTE = {"erk": 0.01, "rosenbrock": 1.0}
 """The absolute tolerance, as a share of the relative one times a state's nominal size. The stiff
 method's error estimate is the more cautious of the two."""
-_ROOTS = {casadi.OP_SQRT, casadi.OP_POW, casadi.OP_CONSTPOW, casadi.OP_ASIN, casadi.OP_ACOS}
 _LOOP_SCALE = 100.0  # Loop unknowns follow from the states, so their own error control can be looser.
 
 # At an event CasADi solves the loops to a residual of 1e-14, which round-off in newtons never meets.
@@ -75,7 +76,7 @@ class Problem:
             followed = hybrid.followed()
         pace = u[LENGTH] * running
         ode = column([pace * dae.ode / casadi.DM(self.y_scale[:nx]), SX.zeros(self.size - nx)])
-        quad = column([pace * column(integrands), (pace > 0) * followed, pace * hybrid.approaches])
+        quad = column([pace * column(integrands), (pace > 0) * followed, pace * approaches(dae, origin)])
         parts = [ode, _RESIDUAL_SCALE * dae.alg, quad, timing, zero]
         parts = [replace(casadi.densify(part), old, new) for part in parts]
         self.integrands, self.quadratures = len(integrands), quad.numel()
@@ -127,7 +128,7 @@ class Problem:
         factorisation does needless work and spreads round-off to them."""
         tau, x, z, *_ = inputs = self.dae.sx_in()
         equations = dict(zip(("ode", "alg", "quad"), self.dae.call(inputs), strict=False))
-        steep = not operations(column(equations.values())).isdisjoint(_ROOTS)
+        steep = not operations(column(equations.values())).isdisjoint(ROOTS)
         blocks = {
             f"jac_{row}_{name}": _flushed(casadi.sparsify(casadi.jacobian(expression, symbols)), steep)
             for name, symbols in (("x", x), ("z", z), ("t", tau))

@@ -13,9 +13,10 @@ import numpy as np
 from casadi import SX
 
 from acausal.assembly.dae import Dae
+from acausal.assembly.finite import ROOTS
 from acausal.assembly.index import State
 from acausal.assembly.numeric import evaluate_rows, push_forward
-from acausal.language.expressions import column, entries
+from acausal.language.expressions import column, dependencies, entries, every_node, operations
 from acausal.simulation.case import Case
 from acausal.simulation.integrator import LENGTH
 from acausal.simulation.simulator import Simulator, building
@@ -62,6 +63,22 @@ def hides_forcing(case: Case, paths: Sequence[str]) -> bool:
     if all(case.choice.values[index[path]] for path in paths if path in index) or not dae.states:
         return False
     return case.simulator.kept("timed", lambda: casadi.depends_on(column([dae.ode, dae.alg]), dae.t))
+
+
+def has_steep_contact(case: Case) -> bool:
+    """Whether a root begins at a switch, as in a Hertz contact. Derivatives need short steps there."""
+    dae = case.simulator.dae
+
+    def found() -> bool:
+        equations, switches = column([dae.ode, dae.alg]), column(switch.symbol for switch in dae.switches)
+        if not dae.switches or operations(equations).isdisjoint(ROOTS):
+            return False
+        bases = column(node.dep(0) for node in every_node(casadi.sum1(equations)) if node.op() in ROOTS)
+        return any(
+            map(all, zip(*(map(bool, dependencies(bases, s)) for s in (switches, dae.x)), strict=True))
+        )
+
+    return case.simulator.kept("steep", found)
 
 
 def probed(case: Case, paths: Sequence[str]) -> Case:

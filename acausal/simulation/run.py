@@ -15,7 +15,7 @@ from acausal.simulation.case import Case
 from acausal.simulation.hybrid import jumped
 from acausal.simulation.integrator import LENGTH, SETTLE
 from acausal.simulation.march import Marcher, Node, Stalled
-from acausal.simulation.probe import has_resting_modes, hides_forcing, probed
+from acausal.simulation.probe import has_resting_modes, has_steep_contact, hides_forcing, probed
 from acausal.simulation.progress import Progress
 from acausal.simulation.simulator import building
 from acausal.simulation.stepper import Chunk, Leg, resting_controls
@@ -61,9 +61,8 @@ def for_derivatives(trajectory: Trajectory, paths: Sequence[str]) -> Trajectory:
     if case.unprobed:
         needed = not set(paths) <= set(case.varied)
     else:
-        needed = hides_forcing(case, paths) or has_resting_modes(
-            case, trajectory.legs, trajectory.y, trajectory.z
-        )
+        needed = hides_forcing(case, paths) or has_steep_contact(case)
+        needed = needed or has_resting_modes(case, trajectory.legs, trajectory.y, trajectory.z)
     return _Run(probed(case, paths), None).trajectory if needed else trajectory
 
 

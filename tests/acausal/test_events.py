@@ -382,3 +382,16 @@ def test_an_event_at_the_very_end_is_listed():
     result = assemble(component(equations, x=Variable())).simulate(2)
     assert [(event.path, event.time) for event in result.events] == [("stop", approx(2))]
     assert result.stopped and len(result.time) == 501
+
+
+def test_each_instance_has_its_own_jumps_located():
+    class Valve(Component):
+        a, b, opened = Input(), Input(), Variable()
+
+        def equations(self):
+            yield der(self.opened) == casadi.if_else(self.a > 1, 1, 0) + casadi.if_else(self.b > 2, 1, 0)
+
+    clock = component(lambda self: [der(self.x) == self.rate], x=Variable(), rate=Parameter(1.0))
+    system = rig(clock=clock, timed=Valve(a=clock.x, b=time), free=Valve(a=clock.x, b=clock.x))
+    result = assemble(system).simulate(3, sensitivities=["clock.rate"])
+    assert result.derivative("free.opened", "clock.rate")[-1] == approx(3)

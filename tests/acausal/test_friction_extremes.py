@@ -2,10 +2,22 @@
 
 import math
 
+import casadi
 import pytest
 from pytest import approx
 
-from acausal import Input, Parameter, SimulationError, Variable, assemble, der, friction, time, when
+from acausal import (
+    Input,
+    ModelError,
+    Parameter,
+    SimulationError,
+    Variable,
+    assemble,
+    der,
+    friction,
+    time,
+    when,
+)
 from tests.acausal.parts import Clutch, Gear, Pad, Rotor, Torque, component, rig
 
 
@@ -33,6 +45,15 @@ def test_an_infinite_parameter_blocks_and_can_be_changed():
     model = block(1, -3 * (time > 2), (1, math.inf), speed=1)
     assert model.simulate(3)["v"][-1] == approx(0, abs=1e-9)
     assert model.simulate(3, parameters={"back": 1})["v"][-1] == approx(-2)
+
+
+@pytest.mark.parametrize("infinite", [lambda self: math.inf, lambda self: self.back])
+def test_a_limit_that_is_infinite_for_a_while_is_refused(infinite):
+    def equations(self):
+        yield der(self.v) == -1 - friction(self.v, (0, casadi.if_else(time > 2, 0, infinite(self))))
+
+    with pytest.raises(ModelError, match=r"test_friction_extremes.py:\d+\) is infinite, but also varies"):
+        assemble(component(equations, v=Variable(), back=Parameter(math.inf)))
 
 
 def test_an_impact_through_a_freewheel_is_explained():

@@ -69,3 +69,15 @@ def test_a_bump_whose_sides_are_two_equations():
         component(equations, **{name: Variable() for name in ("distance", "up", "down", "area")})
     )
     assert model.simulate(100)["area"][-1] == pytest.approx(0.02, rel=1e-4)
+
+
+def test_a_pulse_once_in_each_turn():
+    model = assemble(Area(shape=lambda x: casadi.exp(1e6 * (casadi.cos(x - 1) - 1)), over="distance"))
+    assert model.simulate(100)["area"][-1] == pytest.approx(16 * (2 * math.pi / 1e6) ** 0.5, rel=1e-4)
+
+
+def test_a_pulse_in_unix_time_takes_few_steps():
+    model = assemble(Area(shape=lambda t: casadi.exp(-(((t - 1.7e9 - 5) / 0.01) ** 2)), over="time"))
+    result = model.simulate([1.7e9, 1.7e9 + 10], tolerance=1e-10)
+    assert result["area"][-1] == pytest.approx(0.01 * math.pi**0.5, rel=1e-5)
+    assert len(result._trajectory.legs) < 10
