@@ -10,6 +10,7 @@ from casadi import SX
 from acausal.assembly.dae import Dae
 from acausal.assembly.numeric import evaluate, pull_back
 from acausal.assembly.switches import KINKS
+from acausal.errors import ModelError
 from acausal.language.expressions import column, every_node, operands, operations
 from acausal.simulation import outputs
 from acausal.simulation.hybrid import Hybrid
@@ -63,7 +64,12 @@ def _with_corners(trajectory: Trajectory) -> Trajectory:
     case = trajectory.case.varying(()).located()
     if case.simulator is simulator:
         return trajectory
-    repeated = run(dataclasses.replace(case, times=case.times if trajectory.stopped else trajectory.times))
+    try:
+        repeated = run(
+            dataclasses.replace(case, times=case.times if trajectory.stopped else trajectory.times)
+        )
+    except ModelError:
+        return trajectory
     return trajectory if repeated.error else repeated
 
 

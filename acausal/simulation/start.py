@@ -117,7 +117,15 @@ class StartProblem:
     def classify(self) -> casadi.Function:
         """A first idea of the switches and friction modes, from a state that may not be consistent yet."""
         hybrid, y = self.hybrid, SX(self.hybrid.y)
-        y[hybrid.switches, 0] = hybrid.at([s.locate for s in hybrid.dae.switches], hybrid.arguments)
+        switches = hybrid.dae.switches
+        found = entries(hybrid.at([s.locate for s in switches], hybrid.arguments))
+        # An argument that is NaN may be so because of its own outcome, so it tries the other.
+        y[hybrid.switches, 0] = column(
+            casadi.if_else(casadi.fabs(argument) <= np.inf, new, 1 - s.symbol)
+            if s.kind == "comparison"
+            else new
+            for s, argument, new in zip(switches, entries(hybrid.arguments), found, strict=True)
+        )
         y[hybrid.contacts, 0] = casadi.sign(hybrid.speeds)
         return hybrid.function("classify", [y])
 

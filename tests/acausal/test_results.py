@@ -102,6 +102,7 @@ def test_every_kind_of_derivative_through_lock_up():
     )
     values, options = np.array([1540, 0.8, 2, 30]), {"tolerance": 1e-8}
     result = model.simulate([0, 5], sensitivities=paths, native=False, **options)
+    assert result._case.simulator.dae.kinks
     forward = [result.derivative("car.body.position", path)[-1] for path in paths]
     run, p = model.function([0, 5], ["car.body.position"], paths, **options), casadi.MX.sym("p", 4)
     hessian, gradient = casadi.hessian(run(p)[-1], p)
