@@ -23,6 +23,11 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
+def has_any(prefix: str) -> bool:
+    """Whether some key begins with `prefix`."""
+    return any(directory().glob(f"native-{prefix}*.so"))
+
+
 def find(key: str) -> Path | None:
     """The intact library for `key`, if there is one. Damaged ones are removed."""
     for path in directory().glob(f"native-{key}-*.so"):

@@ -91,7 +91,8 @@ class Problem:
         self.parameters = casadi.Function("hoist", [dae.p, origin], [column([dae.p, origin, hoisted])])
         inputs = [tau, x, z, p, u]
         self.dae = casadi.Function("dae", inputs, parts[:4], casadi.dyn_in(), casadi.dyn_out())
-        self._indicators = casadi.Function("zeroF", inputs, parts[4:], casadi.dyn_in(), ["zero"])
+        rates_only = {"is_diff_in": [True, True, True, False, False]}  # Derivatives go through `timing`.
+        self._indicators = casadi.Function("zeroF", inputs, parts[4:], casadi.dyn_in(), ["zero"], rates_only)
         self.transition = self.guard = None
         if hybrid.has_events:
             unpack = casadi.Function("unpack", inputs, [*point, span, elapsed])

@@ -50,30 +50,44 @@ class Build:
     def __init__(self, functions: Sequence[casadi.Function]) -> None:
         self.functions = functions
         self.loaded: list[casadi.Function] | None = None
-        self.failure = ""
+        self.failure = self._source = ""
         self._thread: threading.Thread | None = None
-        generator = casadi.CodeGenerator("native", {"verbose": False})
-        for function in functions:
-            generator.add(function)
-        self._source = generator.dump()
-        identity = [self._source, *_FLAGS, sys.platform, platform.machine(), casadi.CasadiMeta.version()]
-        self._key = cache.digest("\n".join(identity).encode())
-        if cached := cache.find(self._key):
+        self._due = threading.Event()
+        inner = [part for function in functions for part in (function, *function.find_functions(-1))]
+        self._operations = sum(part.n_instructions() for part in inner if part.is_a("SXFunction"))
+        # The key takes the source, which is not worth generating if no build of this size is there.
+        if cache.has_any(f"{self._operations}-") and (cached := cache.find(self._generate())):
             with contextlib.suppress(RuntimeError):  # Another process may have just dropped it.
                 self._load(cached)
+
+    def _generate(self) -> str:
+        """Make the source, once, and return its key in the cache."""
+        if not self._source:
+            with building:
+                generator = casadi.CodeGenerator("native", {"verbose": False})
+                for function in self.functions:
+                    generator.add(function)
+                self._source = generator.dump()
+        identity = [self._source, *_FLAGS, sys.platform, platform.machine(), casadi.CasadiMeta.version()]
+        return f"{self._operations}-{cache.digest(' '.join(identity).encode())}"
 
     @property
     def seconds(self) -> float:
         """A rough estimate of the time to compile."""
-        return 0.3 + len(self._source) / 2e5
+        return 0.3 + self._operations / 7000
 
-    def start(self) -> None:
+    def start(self, delay: float = 0.0) -> None:
         with building:
             if not (self.loaded or self.failure or self._thread and self._thread.is_alive()):
-                self._thread = threading.Thread(target=self._compile, daemon=True)
+                self._thread = threading.Thread(target=self._compile, args=[delay], daemon=True)
                 self._thread.start()
 
     def wait(self) -> None:
+        if self.loaded or self.failure:
+            return
+        with contextlib.suppress(RuntimeError):  # which the thread then reports
+            self._generate()  # here, since the caller may hold the lock that the thread would wait for
+        self._due.set()
         self.start()
         if self._thread:
             self._thread.join()
@@ -81,16 +95,18 @@ class Build:
     def _load(self, library: Path) -> None:
         self.loaded = [casadi.external(function.name(), str(library)) for function in self.functions]
 
-    def _compile(self) -> None:
+    def _compile(self, delay: float) -> None:
+        self._due.wait(delay)
         try:
+            key = self._generate()
             with tempfile.TemporaryDirectory(prefix="acausal-", ignore_cleanup_errors=True) as folder:
-                source, library = Path(folder, "native.c"), Path(folder, f"{self._key}.so")
+                source, library = Path(folder, "native.c"), Path(folder, f"{key}.so")
                 source.write_text(with_known_sizes(tuned(self._source)))
                 options = ["-O1"] if len(self._source) > _LONG_SOURCE else []
                 if failure := compile_library([source], library, *options):
                     self.failure = failure
                     return
-                cache.store(self._key, library)  # first, as the process may end with its first native run
+                cache.store(key, library)  # first, as the process may end with its first native run
                 self._load(library)
         except (OSError, RuntimeError) as error:
             self.failure = f"the compiled code could not be built or loaded: {error}"
@@ -134,7 +150,9 @@ class Accelerated:
                     f"native=True, but {self._build.failure}. Leave native out to run interpreted."
                 )
         elif at_stake > 0.15 * self._build.seconds:
-            self._build.start()
+            # Preparing the source holds up the interpreter, so a run that would end first is let finish.
+            left = self._last * calls_left
+            self._build.start(1.5 * left if left < self._build.seconds else 0)
         return self._build.loaded
 
 
