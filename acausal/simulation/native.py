@@ -36,6 +36,8 @@ _FLAGS = [
 ]
 _LONG_SOURCE = 600_000  # Characters. Past this, the last tenth of speed costs many seconds of compiling.
 _running: set[subprocess.Popen] = set()
+_working: set[threading.Thread] = set()
+_exiting = threading.Event()
 
 
 def compiler() -> list[str] | None:
@@ -97,7 +99,10 @@ class Build:
 
     def _compile(self, delay: float) -> None:
         self._due.wait(delay)
+        _working.add(threading.current_thread())
         try:
+            if _exiting.is_set():
+                return
             key = self._generate()
             with tempfile.TemporaryDirectory(prefix="acausal-", ignore_cleanup_errors=True) as folder:
                 source, library = Path(folder, "native.c"), Path(folder, f"{key}.so")
@@ -110,6 +115,8 @@ class Build:
                 self._load(library)
         except (OSError, RuntimeError) as error:
             self.failure = f"the compiled code could not be built or loaded: {error}"
+        finally:
+            _working.discard(threading.current_thread())
 
 
 class Accelerated:
@@ -182,6 +189,11 @@ def _run(command: list[str]) -> str:
 
 @atexit.register
 def _stop_compilers() -> None:
-    for process in list(_running):
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, signal.SIGTERM) if hasattr(os, "killpg") else process.kill()
+    """End the builds in the background, and let each remove its folder."""
+    _exiting.set()
+    deadline = time.monotonic() + 2
+    while (_running or _working) and time.monotonic() < deadline:
+        for process in list(_running):
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGTERM) if hasattr(os, "killpg") else process.kill()
+        time.sleep(0.002)

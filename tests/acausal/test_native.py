@@ -15,7 +15,7 @@ from pytest import approx
 
 from acausal import Parameter, Series, SimulationError, Variable, assemble, der, stop_when, time
 from acausal.simulation import cache, progress
-from acausal.simulation.native import compiler
+from acausal.simulation.native import Build, compiler  # noqa: F401  (for the scripts)
 from tests.acausal.parts import Drag, Force, Mass, component, rig
 from tests.benchmarks.models import CASES, Chain
 
@@ -123,6 +123,17 @@ def test_repeated_runs_turn_native_by_themselves(folder, monkeypatch):
     while not model.simulate(2).native:
         assert clock.monotonic() < deadline
     assert list(folder.iterdir())
+
+
+@pytest.mark.parametrize("moment", [0.01, 0.05, 0.3])
+def test_exit_during_a_build_leaves_nothing(moment, folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    process = python(
+        "problem = assemble(CASES['HardStop'].system())._simulator.problem\n"
+        f"Build([problem.integrator('rosenbrock', 1e-6, 1)]).start(); clock.sleep({moment})"
+    )
+    assert process.communicate() == ("", "") and process.returncode == 0
+    assert not list(tmp_path.glob("acausal-*"))
 
 
 @pytest.mark.parametrize("native", [False, True])
