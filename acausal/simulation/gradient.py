@@ -19,6 +19,7 @@ from acausal.simulation.run import Trajectory, for_derivatives, run
 from acausal.simulation.simulator import building
 from acausal.simulation.stepper import BackStepper
 
+_CORNERS = {casadi.OP_LT, casadi.OP_LE, *KINKS}
 MAX_CORNERS = 100
 """Locating a corner costs as much as hundreds of steps, and in a long run their errors largely cancel."""
 
@@ -76,9 +77,9 @@ def _with_corners(trajectory: Trajectory) -> Trajectory:
 def _sides(dae: Dae) -> SX:
     """For each corner in the equations of motion, which side of it the state is on."""
     equations = column([dae.ode, dae.alg])
-    if not operations(equations) & KINKS:
+    if not operations(equations) & _CORNERS:
         return SX(0, 1)
-    corners = [operands(node) for node in every_node(casadi.sum1(equations)) if node.op() in KINKS]
+    corners = [operands(node) for node in every_node(casadi.sum1(equations)) if node.op() in _CORNERS]
     return column(a > sum(b) for a, *b in corners)
 
 

@@ -21,7 +21,7 @@ import casadi
 from acausal.errors import SimulationError
 from acausal.simulation import cache
 from acausal.simulation.simulator import building
-from acausal.simulation.source import tuned, with_known_sizes
+from acausal.simulation.source import tuned, with_known_sizes, with_quick_loops
 
 # Without contraction into fused multiply-adds, native and interpreted runs round alike.
 _FLAGS = [
@@ -106,8 +106,10 @@ class Build:
             key = self._generate()
             with tempfile.TemporaryDirectory(prefix="acausal-", ignore_cleanup_errors=True) as folder:
                 source, library = Path(folder, "native.c"), Path(folder, f"{key}.so")
-                source.write_text(with_known_sizes(tuned(self._source)))
-                options = ["-O1"] if len(self._source) > _LONG_SOURCE else []
+                code, options = with_known_sizes(tuned(self._source)), []
+                if len(self._source) > _LONG_SOURCE:
+                    code, options = with_quick_loops(code), ["-O1", "-finline-functions"]
+                source.write_text(code)
                 if failure := compile_library([source], library, *options):
                     self.failure = failure
                     return

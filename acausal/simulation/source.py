@@ -42,6 +42,19 @@ def with_known_sizes(source: str) -> str:
     return re.sub(rf"(?<![\w>])p->({'|'.join(sizes)})\b(?! = )", lambda match: str(sizes[match[1]]), source)
 
 
+_LOOPS = re.compile(
+    r"^(?:void|int) casadi_(?:axpy|copy|clear|rank1|mv_dense|ivp_stage_argument|"
+    r"rosenbrock_(?:stage_rhs|solve|solve_trans|iter_solve|factorize|backward))\(",
+    re.MULTILINE,
+)
+
+
+def with_quick_loops(source: str) -> str:
+    """Optimise the integrator's own loops fully, in a source that is too long for that as a whole."""
+    quick = '#ifndef __clang__\n__attribute__((optimize("O3", "fp-contract=off")))\n#endif\n'
+    return _LOOPS.sub(lambda match: quick + match[0], source)
+
+
 _EXTREME = re.compile(
     r"^casadi_real casadi_f(max|min)\(casadi_real x, casadi_real y\) \{\n.*?^\}", re.M | re.S
 )

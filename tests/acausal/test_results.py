@@ -119,9 +119,10 @@ def test_every_kind_of_derivative_through_lock_up():
     )
 
 
-def test_derivatives_across_a_corner():
+@pytest.mark.parametrize("least", [casadi.fmin, lambda a, b: casadi.if_else(a < b, a, b)])
+def test_derivatives_across_a_corner(least):
     def equations(self):
-        yield der(self.x) == casadi.fmin(self.k, 2 - self.x)
+        yield der(self.x) == least(self.k, 2 - self.x)
 
     model, k = assemble(component(equations, x=Variable(), k=Parameter(0.77))), casadi.MX.sym("k")
     expected = casadi.hessian(2 - k * casadi.exp(2 / k - 4), k)

@@ -4,7 +4,6 @@
 """
 
 import io
-import re
 import sys
 import tempfile
 import time
@@ -15,7 +14,7 @@ import numpy as np
 
 from acausal import assemble, diagram, load_result
 from tests.benchmarks import bench_scaling
-from tests.benchmarks.timing import print_table
+from tests.benchmarks.timing import megabytes, print_table
 
 
 def drawn(axes):
@@ -42,10 +41,6 @@ def jobs(name, size, folder):
         "load": lambda: load_result(file),
         "CSV": lambda: result.to_csv(folder / "run.csv"),
     }
-
-
-def megabytes(key):
-    return int(re.search(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def measure(name, size):

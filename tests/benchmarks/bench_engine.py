@@ -15,12 +15,14 @@ from tests.benchmarks.timing import median_seconds, print_table
 
 TOLERANCES = 1e-4, 5e-5, 3e-5, 2e-5, 1e-5, 5e-6, 1e-6, 1e-7, 1e-8
 FIRST_RESULT = """
-import resource, sys
+import sys
 from acausal import assemble
 from tests.benchmarks.models import CASES
 case = CASES[sys.argv[1]]
 assemble(case.system()).simulate(case.times, tolerance=float(sys.argv[2]))[next(iter(case.columns.values()))]
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, flush=True)
+print(flush=True)
+from tests.benchmarks.timing import megabytes
+print(megabytes())
 """
 
 
@@ -33,8 +35,8 @@ def first_result(name, tolerance):
             settings = {**os.environ, "ACAUSAL_CACHE": cache, "PYTHONDONTWRITEBYTECODE": ""}
             began = time.perf_counter()
             with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE) as process:
-                megabytes = int(process.stdout.readline())
-                return time.perf_counter() - began, megabytes
+                process.stdout.readline()
+                return time.perf_counter() - began, int(process.stdout.readline())
 
     return sorted(once() for _ in range(3))[1]
 

@@ -3,7 +3,6 @@
 `python -m tests.benchmarks.bench_scaling NAME SIZE` prints one model's figures as they come.
 """
 
-import resource
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,7 @@ import numpy as np
 from acausal import Series, System, assemble
 from components import rotational as r
 from components import translational as t
-from tests.benchmarks.timing import print_table
+from tests.benchmarks.timing import megabytes, print_table
 
 
 def trace(hours):
@@ -120,7 +119,7 @@ def measure(name, size):
             if stage:
                 print(f"{stage}: {time.process_time() - began:.3g}", flush=True)
             began = time.process_time()
-    print(f"peak, MB: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}")
+    print(f"peak, MB: {megabytes()}")
 
 
 def printed(*arguments):

@@ -1,7 +1,9 @@
 """What the benchmarks share."""
 
+import re
 import statistics
 import time
+from pathlib import Path
 
 
 def median_seconds(job, repeats=5):
@@ -11,6 +13,11 @@ def median_seconds(job, repeats=5):
         return time.perf_counter() - began
 
     return statistics.median(once() for _ in range(repeats))
+
+
+def megabytes(key="VmHWM"):
+    """This process's peak memory, or another of Linux's figures. `getrusage` would count the parent's."""
+    return int(re.search(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
 
 
 def print_table(header, rows):
