@@ -1,7 +1,7 @@
 """Which parameters move a figure most."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -46,6 +46,9 @@ class Ranking:
         if path not in rows:
             raise ModelError(f"The ranking has no {path!r}.{near_matches(path, rows)}")
         return rows[path]
+
+    def __iter__(self) -> Iterator[Influence]:
+        return iter(self.rows)
 
     def percent(self, path: str) -> float:
         """A parameter's effect, in percent of the figure."""

@@ -40,7 +40,7 @@ def rocket():
 def test_a_final_value_is_ranked_by_equal_shares_of_each_parameter(rocket):
     ranking = rank(rocket, 4, "height")
     assert ranking.value == pytest.approx(40) and ranking.rows[-1].path == "gravity"
-    effects = {row.path: row.effect for row in ranking.rows}
+    effects = {row.path: row.effect for row in ranking}
     assert effects == pytest.approx({"thrust": 12, "mass": -12, "gravity": -8})
     assert "height = 40 m" in str(ranking) and ranking.to_dataframe()["step"]["mass"] == pytest.approx(0.2)
 
