@@ -133,7 +133,8 @@ def halted(case: Case, node: Node) -> SimulationError | None:
         cause = _not_finite(case, *point) or _unsolved_loops(case, *point)
         circle = (
             f"no choice of modes is consistent for {_at_threshold(case, node)}. Look for conditions that "
-            f"undo each other, or for more than {MAX_RESETS} resets that set each other off."
+            f"undo each other, a lock that jams a rigid path, or more than {MAX_RESETS} resets that set each "
+            "other off."
         )
         return _error(case, node.elapsed, cause or circle)
     event = hybrid.dae.events[status - 1]

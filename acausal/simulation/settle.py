@@ -60,19 +60,21 @@ class Settler:
             flags = jumped(watch(t, before, z_before, p, w), watch(t, y, z, p, w)) * (1 - look)
             status = -casadi.mmax(flags * casadi.DM(range(2, 2 + flags.numel())))
         resetting = any(hybrid.resets_states)
-        jump, unreset = self._jump(), (y, z)
+        jump, unreset, jammed = self._jump(), (y, z), MX(0)
         for _ in range(MAX_RESETS if resetting else int(any(not c.prescribed for c in dae.contacts))):
             exact = self._consistent(t, y, z, p, w) if resetting else z
-            memory, y = (
-                memory._replace(was_reset=casadi.sum1(MX(memory.pending)) > 0),
-                jump(t, y, exact, p, w, memory.pending),
+            was_reset, old = casadi.sum1(MX(memory.pending)) > 0, y[:nx, 0]
+            y = jump(t, y, exact, p, w, memory.pending)
+            # An impulse beyond round-off means that a lock has jammed a rigid path.
+            jammed += (1 - was_reset) * casadi.sum1(
+                casadi.fabs(y[:nx, 0] - old) > 0.01 * (1 + casadi.fabs(old))
             )
-            y, z, memory = decided(y, z, memory)
+            y, z, memory = decided(y, z, memory._replace(was_reset=was_reset))
         if resetting and dae.invariants:
             broken = self._broken(t, unreset, (y, z), p, w)
             places = casadi.DM(range(2 + len(hybrid.steady) - broken.numel(), 2 + len(hybrid.steady)))
             status = casadi.fmin(status, -casadi.mmax(broken * places))
-        status = casadi.if_else(memory.active + casadi.sum1(memory.pending) > 0, UNSETTLED, status)
+        status = casadi.if_else(memory.active + casadi.sum1(memory.pending) + jammed > 0, UNSETTLED, status)
 
         def differs(rows: slice) -> MX:
             return casadi.sumsqr(casadi.floor(y[rows, 0] - before[rows, 0] + 0.5)) > 0

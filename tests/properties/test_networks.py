@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.linalg import expm, null_space
 
-from acausal import ModelError
+from acausal import ModelError, SimulationError
 from acausal.simulation.native import compiler
 from components import rotational as r
 from tests.properties.networks import STOP, build, driveline, linear, meshed, mixed, sticking
@@ -25,7 +25,12 @@ def attempt(items, *naming, tolerance=1e-9):
     """A run, or None for a network that is refused by the name of a part."""
     try:
         return build(items, *naming).simulate(STOP, tolerance=tolerance, native=False)
-    except ModelError as error:
+    except (ModelError, SimulationError) as error:
+        # A run may fail only where the network asks for an impact through a lock, or jams.
+        kinds = {item.kind for item in items}
+        struck = r.EndStops in kinds and "that it blocks" in str(error)
+        jammed = {r.Gearbox, r.VariableGear} <= kinds and "jams a rigid path" in str(error)
+        assert isinstance(error, ModelError) or struck or jammed
         assert any((naming[1] if naming else "p{}".format)(k) in str(error) for k in range(len(items)))
         return None
 
@@ -73,7 +78,7 @@ def check_books(result):
     assert books["lost"].min() > -1e-6 * size
 
 
-@seeds(8)
+@seeds(8, also=[103, 116])
 def test_any_network_is_refused_or_closes_its_energy_balance(seed):
     if result := attempt(mixed(seed), tolerance=1e-6):
         check_books(result)

@@ -81,12 +81,12 @@ def campaign(content, read, file, seed):
     assert refused
 
 
-@seeds(2)
+@seeds(2, also=[30])
 def test_fiala_files(seed, tmp_path):
     campaign(FIALA.encode(), Wheel.from_tir, tmp_path / "tire.tir", seed)
 
 
-@seeds(1)
+@seeds(1, also=[12])
 @pytest.mark.parametrize("name", ["pac2002_185_80R14", "mf52_sample", "mf61_sample"])
 def test_magic_formula_files(name, seed, reference, tmp_path):
     content = (reference / "data" / "tires" / f"{name}.tir").read_bytes()

@@ -9,6 +9,7 @@ from acausal import DataError
 from components.units import BAR, MILE, POUND, POUND_FORCE
 
 MAX_BYTES = 5_000_000
+_SMALLEST, _LARGEST = 1e-30, 1e20  # Within these, products and quotients of values stay finite.
 _SECTION = re.compile(r"\[\s*(\w+)\s*\]")
 _ENTRY = re.compile(r"""(\w+)\s*=\s*('[^']*'|"[^"]*"|[^$!]*)\s*(?:[$!].*)?""")
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[ed][-+]?\d+)?", re.IGNORECASE)
@@ -137,6 +138,7 @@ class TirFile:
             hint = " Use a decimal point, and no commas." if "," in entry.text else ""
             raise self.error(f"{key} must be a number, not {entry.text[:60]!r}.{hint}", entry.line)
         value = float(entry.text.lower().replace("d", "e"))
-        if not math.isfinite(value):
-            raise self.error(f"{key} must be finite.", entry.line)
+        if abs(value) > _LARGEST:
+            raise self.error(f"{key} must be finite, and at most {_LARGEST:g} in size.", entry.line)
+        value *= abs(value) >= _SMALLEST
         return value * math.prod(self.units[kind.upper()] ** n for kind, n in powers.items())
