@@ -74,6 +74,7 @@ class Settler:
             broken = self._broken(t, unreset, (y, z), p, w)
             places = casadi.DM(range(2 + len(hybrid.steady) - broken.numel(), 2 + len(hybrid.steady)))
             status = casadi.fmin(status, -casadi.mmax(broken * places))
+        jammed *= y[hybrid.status] == 0  # A part's own requirement says it better.
         status = casadi.if_else(memory.active + casadi.sum1(memory.pending) + jammed > 0, UNSETTLED, status)
 
         def differs(rows: slice) -> MX:
