@@ -10,6 +10,7 @@ from acausal.language.expressions import column, dependencies, entries, every_no
 
 def check_events(dae: Dae) -> None:
     _check_resets(dae)
+    _check_impacts(dae)
     _check_conditions(dae)
 
 
@@ -34,6 +35,27 @@ def _check_resets(dae: Dae) -> None:
                 f"{origin} resets the Mode {target} to {value}, which is not a whole number. To hold any "
                 "number between events, use a Variable whose der() is 0."
             )
+
+
+def _check_impacts(dae: Dae) -> None:
+    """A reset of one speed, whose inertia is shared with another, would make or destroy energy."""
+    ports = {u.chain[0].element_hash() for u in dae.flat.unknowns if u.role == "port"}
+    impacts = [e for e in dae.events if any(target.element_hash() in ports for target, _ in e.resets)]
+    if not impacts:
+        return
+    energy = dae.resolve(column(e.residual for part in dae.flat.parts.values() for e in part.stored))
+    slopes = casadi.gradient(casadi.sum1(column([0, energy])), dae.x)
+    for event in impacts:
+        rows = dependencies(dae.resolve(column(target for target, _ in event.resets)), dae.x)
+        reset = sorted({i for row in rows for i in row})
+        coupled = {k for row in dependencies(slopes[reset], dae.x) for k in row} - set(reset)
+        for k in sorted(coupled):
+            shared = casadi.jacobian(slopes[reset], dae.x[k])
+            if shared.nnz() and not casadi.depends_on(shared, dae.x):
+                raise ModelError(
+                    f"{event.origin} resets a speed that is geared to {dae.states[k].path}, as through a "
+                    "differential, so the impact would have to change that too. Use an elastic stop there."
+                )
 
 
 def _check_conditions(dae: Dae) -> None:

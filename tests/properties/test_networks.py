@@ -78,7 +78,7 @@ def check_books(result):
     assert books["lost"].min() > -1e-6 * size
 
 
-@seeds(8, also=[103, 116])
+@seeds(8, also=[103, 116, 303])
 def test_any_network_is_refused_or_closes_its_energy_balance(seed):
     if result := attempt(mixed(seed), tolerance=1e-6):
         check_books(result)
