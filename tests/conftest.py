@@ -23,9 +23,11 @@ def reference():
 
 
 @pytest.fixture(params=[False, True], ids=["interpreted", "native"])
-def native(request):
-    from acausal.simulation.native import compiler
+def native(request, monkeypatch):
+    """These many small builds are not optimised, which halves their time. Other tests' builds are."""
+    from acausal.simulation import native
 
-    if request.param and not compiler():
+    if request.param and not native.compiler():
         pytest.skip("no C compiler")
+    monkeypatch.setattr(native, "_FLAGS", [*native._FLAGS, "-O0"])
     return request.param
