@@ -20,6 +20,7 @@ from acausal.language.expressions import (
     negate,
     replace,
     subtract,
+    symbols_beside,
 )
 
 _FEW_ROWS = 8
@@ -61,7 +62,7 @@ def coefficients(residuals: SX, unknowns: SX, parameters: SX, values: np.ndarray
     jacobian = casadi.jacobian(residuals, unknowns)
     terms = jacobian.nz[:] if jacobian.nnz() != 1 else column(jacobian.nonzeros())
     terms = casadi.vec(terms)
-    others = column(casadi.Function("free", [parameters], [terms], {"allow_free": True}).free_sx())
+    others = symbols_beside(terms, parameters)
     random = np.random.default_rng(0)
     function = casadi.Function("terms", [parameters, others], [terms])
     numbers = evaluate(function, values, random.uniform(0.15, 0.55, others.numel()))[0]

@@ -10,13 +10,9 @@ from casadi import SX
 from acausal.assembly.flat import Flat
 from acausal.assembly.numeric import evaluate, evaluate_rows
 from acausal.errors import ModelError
-from acausal.language.expressions import column, dependencies, entries, every_node
+from acausal.language.expressions import column, dependencies, entries, every_node, symbols_beside
 
 _CANCELLED = 1e-12  # A ratio of speeds below this is round-off.
-
-
-def _others(expressions: SX, parameters: SX) -> SX:
-    return column(casadi.Function("free", [parameters], [expressions], {"allow_free": True}).free_sx())
 
 
 def blocking(limits: SX, flat: Flat, values: np.ndarray) -> tuple[SX, list[SX]]:
@@ -29,7 +25,7 @@ def blocking(limits: SX, flat: Flat, values: np.ndarray) -> tuple[SX, list[SX]]:
     rows = dependencies(limits, column(constants[k].symbol for k in unbounded))
     used = sorted({unbounded[k] for row in rows for k in row})
     conditions = [(casadi.fabs(constants[k].symbol) < 1e300) != float(np.isinf(values[k])) for k in used]
-    others = _others(limits, parameters)
+    others = symbols_beside(limits, parameters)
     points = np.arange(8)[:, None] >> np.arange(others.numel()) % 3 & 1  # as the switches can be
     sizes = evaluate_rows(casadi.Function("limits", [parameters, others], [limits]), values, points)[0]
     found = entries(limits)
@@ -52,7 +48,7 @@ def immobile(speeds: SX, states: SX, parameters: SX, values: np.ndarray) -> tupl
         return set(), []
     slopes = casadi.jacobian(speeds, states)
     sizes = casadi.densify(casadi.sum2(casadi.fabs(slopes)))
-    varying = dependencies(sizes, _others(sizes, parameters))
+    varying = dependencies(sizes, symbols_beside(sizes, parameters))
     rows = [i for i in sorted(set(slopes.sparsity().row())) if not varying[i]]
     moves = column(size > _CANCELLED for size in entries(sizes[rows, 0]))
     found = evaluate(casadi.Function("moves", [parameters], [moves]), values)[0]

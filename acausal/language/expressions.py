@@ -58,6 +58,11 @@ def symbols_in(expression: Expression) -> list[SX]:
     return [expression] if expression.is_scalar() and expression.is_symbolic() else casadi.symvar(expression)
 
 
+def symbols_beside(expressions: SX, known: SX) -> SX:
+    """A column of the symbols in the expressions that are not among `known`."""
+    return column(casadi.Function("free", [known], [expressions], {"allow_free": True}).free_sx())
+
+
 def replace(expression: SX, old: SX, new: SX) -> SX:
     """Substitute one column of symbols, either of which may be empty."""
     return casadi.substitute(expression, old, new) if old.numel() and expression.numel() else expression
