@@ -1,21 +1,32 @@
-"""Small parts for testing the engine without the library."""
+"""Small parts and rigs for testing the engine without the library."""
+
+import random
 
 import casadi
 
 from acausal import (
     Component,
+    Flow,
     Input,
     Parameter,
+    Port,
+    Potential,
     RotationalPort,
     System,
     TranslationalPort,
     Variable,
+    assemble,
     der,
     friction,
     prefer,
 )
 
 G = 9.81
+
+
+class Pin(Port):
+    voltage = Potential(unit="V")
+    current = Flow(unit="A")
 
 
 class Rotor(Component):
@@ -186,3 +197,31 @@ def rig(*connections, **parts):
 def component(equations, **declarations):
     """A one-off component from a generator function and its declarations."""
     return type("Custom", (Component,), {**declarations, "equations": equations})()
+
+
+def built(build, **declarations):
+    """A one-off system from a build function and its declarations."""
+    return type("Built", (System,), {"build": build, **declarations})()
+
+
+def driveline(seed=0):
+    """A motor, a gear and four wheels, all rigid. `seed` shuffles the parts and the connections."""
+    parts = {
+        "motor": Rotor(inertia=0.05),
+        "source": Torque(torque=100),
+        "gear": Gear(ratio=9),
+        "body": Mass(),
+    }
+    joints = ["motor.shaft source.shaft gear.a", "gear.b rim0.shaft"]
+    for i in range(4):
+        parts |= {f"rim{i}": Rotor(), f"tire{i}": Wheel()}
+        joints += [f"tire{i}.shaft rim{i}.shaft", f"tire{i}.hub body.port"]
+    shuffler = random.Random(seed)
+    return rig(
+        *shuffler.sample(joints, len(joints)), **dict(shuffler.sample(list(parts.items()), len(parts)))
+    )
+
+
+def final(system, path, **options):
+    """The value after one second."""
+    return assemble(system).simulate(1, native=False, **options)[path][-1]

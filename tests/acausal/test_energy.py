@@ -5,9 +5,6 @@ import pytest
 from pytest import approx
 
 from acausal import (
-    Flow,
-    Port,
-    Potential,
     RotationalPort,
     SimulationError,
     System,
@@ -23,7 +20,7 @@ from acausal import (
     when,
 )
 from components import rotational as rot
-from tests.acausal.parts import Pad, Rotor, component, rig
+from tests.acausal.parts import Pad, Pin, Rotor, component, rig
 
 
 def ringing():
@@ -114,10 +111,6 @@ def test_the_audit_ends_where_the_run_did():
 
 
 def test_another_domain_is_audited_by_its_own_power():
-    class Pin(Port):
-        voltage = Potential(unit="V")
-        current = Flow(unit="A")
-
     def cell(self):
         yield self.pin.voltage == 12
 

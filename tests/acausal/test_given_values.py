@@ -1,5 +1,7 @@
 """What users give or edit takes effect as meant, or is refused."""
 
+import math
+
 import numpy as np
 import pandas
 import pytest
@@ -16,6 +18,9 @@ from acausal import (
     assemble,
     der,
     time,
+)
+from tests.acausal.parts import (
+    driveline,
 )
 
 
@@ -107,3 +112,15 @@ def test_masked_and_complex_data_is_refused(values):
 def test_arguments_of_the_wrong_kind(arguments, message):
     with pytest.raises(ModelError, match=message):
         assemble(Tank()).simulate(1, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("path", "value"), [("body.mass", -1), ("tire0.radius", 0), ("motor.inertia", math.nan)]
+)
+def test_a_value_out_of_range_is_refused_in_a_run_and_on_a_part(path, value):
+    system = driveline()
+    with pytest.raises(ModelError, match=path):
+        assemble(system).simulate(1, parameters={path: value})
+    part, name = path.split(".")
+    with pytest.raises(ModelError, match=name):
+        setattr(getattr(system, part), name, value)

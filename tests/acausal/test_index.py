@@ -1,4 +1,6 @@
-"""Higher-index systems, loops and start values."""
+"""Higher-index systems: constraints, rigid joints, and inertias of zero."""
+
+import math
 
 import casadi
 import numpy as np
@@ -7,21 +9,20 @@ from pytest import approx
 
 from acausal import (
     Component,
-    Flow,
-    Input,
     ModelError,
     Parameter,
-    Port,
-    Potential,
+    RotationalPort,
     Series,
     SimulationError,
+    TranslationalPort,
     Variable,
     assemble,
     der,
     time,
     when,
 )
-from tests.acausal.parts import Gear, Mass, Rotor, SlipTire, Speed, Torque, component, rig
+from tests.acausal.parts import Gear, Mass, Rotor, Speed, Spring, Torque, component, driveline, rig
+from tests.checks import close
 
 PERIOD = 2.3678419475762
 
@@ -152,107 +153,84 @@ def test_a_ramped_ratio_conserves_energy():
     assert result["a.shaft.speed"] ** 2 + result["b.shaft.speed"] ** 2 == approx(500)
 
 
-class Pin(Port):
-    voltage = Potential(unit="V")
-    current = Flow(unit="A")
-
-
-class Battery(Component):
-    pin = Pin()
-    resistance = Parameter(0.1, unit="ohm")
-    charge = Variable(unit="C")
-
-    def equations(self):
-        yield self.pin.voltage == 400 + self.resistance * self.pin.current
-        yield der(self.charge) == self.pin.current
-
-
-class Load(Component):
-    pin = Pin()
-    power = Input(unit="W")
-
-    def equations(self):
-        yield self.pin.voltage * self.pin.current == self.power
-
-
-def test_nonlinear_loop_in_a_users_domain(native):
-    model = assemble(
-        rig("battery.pin load.pin", battery=Battery(), load=Load(power=Series([0, 1], [0, 3e5], hold=True)))
-    )
-    result = model.simulate([0, 1, 2], sensitivities=["battery.resistance"], native=native)
-    assert result["load.pin.current"] == approx([0, 1000, 1000], abs=1e-6)
-    assert result["battery.charge"][-1] == approx(-1000)
-    assert result.derivative("load.pin.current", "battery.resistance")[-1] == approx(5000)
-    assert model.dae["z"].numel() == 1
-
-
-def test_a_loop_without_solution_is_named():
-    model = assemble(rig("battery.pin load.pin", battery=Battery(), load=Load(power=2e5 * time)))
-    with pytest.raises(SimulationError, match=r"loop through .*load \(") as caught:
-        model.simulate(3)
-    assert caught.value.time == approx(2, abs=1e-3)
-    with pytest.raises(ModelError, match=r"cannot start.*load \("):
-        model.simulate(3, inputs={"load.power": 5e5})
-
-
-def test_a_loop_guess_picks_a_root_and_moves_no_state():
-    def equations(self):
-        yield self.root**2 == self.x
-        yield der(self.x) == 0
-
-    result = assemble(component(equations, x=Variable(guess=4), root=Variable(guess=-30))).simulate(1)
-    assert [result["x"][0], result["root"][0]] == approx([4, -2])
-
-
-def test_preferences_yield_to_start_values():
-    system = rig(
-        "rim.shaft tire.shaft",
-        "tire.hub body.port",
-        rim=Rotor(),
-        tire=SlipTire(),
-        body=Mass(start={"speed": "54 km/h"}),
-    )
-    model = assemble(system)
-
-    def started(**start):
-        result = model.simulate(0.01, start=start)
-        return [result["body.speed"][0], result["rim.shaft.speed"][0]]
-
-    assert started() == approx([15, 50])
-    assert started(**{"rim.shaft.speed": 0}) == approx([15, 0])
-    assert started(**{"rim.shaft.speed": 10, "body.speed": None}) == approx([3, 10])
-
-
-def test_start_from_a_derivative():
-    def equations(self):
-        yield der(self.v) == self.push - self.v * casadi.fabs(self.v)
-
-    model = assemble(component(equations, v=Variable(), push=Parameter(9.0)))
-    result = model.simulate(1, start={"der(v)": 0}, sensitivities=["push"])
-    assert result["v"] == approx(3)
-    assert result.derivative("v", "push") == approx(1 / 6)
-    assert float(model.function([0, 1], ["v"], ["push"], start={"der(v)": 0})(25)[-1]) == approx(5)
-
-
-def test_free_states_do_not_depend_on_which_are_kept():
-    for names in (("left", "right", "mean"), ("mean", "right", "left"), ("right", "mean", "left")):
-
-        def equations(self):
-            yield 2 * self.mean == self.left + self.right
-            yield from (
-                der(v) == k * self.force for v, k in ((self.left, 1), (self.right, 1), (self.mean, -2))
-            )
-
-        model = assemble(component(equations, **{name: Variable() for name in (*names, "force")}))
-        result = model.simulate(1, start={"mean": 10}, sensitivities=["mean"])
-        assert [result["left"][0], result["right"][0], result.derivative("left", "mean")[0]] == approx(
-            [10, 10, 1]
-        )
-
-
 def test_long_rigid_gear_train():
     count, parts, joints = 300, {"source": Torque(torque=1), "r0": Rotor()}, ["source.shaft r0.shaft"]
     for i in range(1, count):
         parts |= {f"g{i}": Gear(ratio=2 if i % 2 else 0.5), f"r{i}": Rotor()}
         joints += [f"r{i - 1}.shaft g{i}.a", f"g{i}.b r{i}.shaft"]
     assert assemble(rig(*joints, **parts)).simulate(1)["r0.shaft.speed"][-1] == approx(1 / (150 * 1.25))
+
+
+def test_a_corner_in_a_position_that_moves_a_mass():
+    def equations(self):
+        yield der(self.x) == 1
+        yield self.speed == der(casadi.fmin(self.x, 1.0001))
+        yield self.force == der(self.speed)
+
+    with pytest.raises(SimulationError, match="would have to jump"):
+        assemble(component(equations, x=Variable(), speed=Variable(), force=Variable())).simulate(2)
+
+
+def test_a_rigid_driveline(native):
+    result = assemble(driveline()).simulate(5, start={"motor.shaft.speed": 300}, native=native)
+    assert result.native == native
+    assert result["body.speed"][[0, -1]] == close([10, 19.437260])
+    assert result["der(body.speed)"] == close(1.887452)
+
+
+@pytest.mark.parametrize("seed", range(1, 8))
+def test_a_rigid_driveline_in_any_order(seed):
+    result = assemble(driveline(seed)).simulate(5, start={"motor.shaft.speed": 300}, native=False)
+    assert result["body.speed"][-1] == close(19.437260)
+
+
+class Crank(Component):
+    shaft = RotationalPort()
+    slide = TranslationalPort()
+    angle = Variable(unit="rad")
+    x = Variable(unit="m")
+
+    def equations(self):
+        yield der(self.angle) == self.shaft.speed
+        yield self.x == 0.1 * casadi.sin(self.angle)
+        yield der(self.x) == self.slide.speed
+        yield self.shaft.torque == -0.1 * casadi.cos(self.angle) * self.slide.force
+
+
+def test_a_crank_passes_its_dead_centres(native):
+    system = rig(
+        "wheel.shaft crank.shaft",
+        "crank.slide piston.port",
+        wheel=Rotor(inertia=0.1),
+        crank=Crank(),
+        piston=Mass(mass=2),
+    )
+    result = assemble(system).simulate(
+        np.arange(41) * 0.601258 / 4, start={"wheel.shaft.speed": 10}, native=native
+    )
+    assert result["wheel.shaft.speed"][1::2] == close(10.954451)
+    assert result["crank.angle"][-1] == close(20 * math.pi)
+
+
+def sprung(inertia):
+    return rig(
+        "source.shaft motor.shaft spring.a",
+        "spring.b load.shaft",
+        source=Torque(torque=10),
+        motor=Rotor(inertia=inertia),
+        spring=Spring(stiffness=1000),
+        load=Rotor(inertia=2),
+    )
+
+
+@pytest.mark.parametrize("built", [0, 0.5])
+def test_an_inertia_of_zero(built, native):
+    result = assemble(sprung(built)).simulate(1, parameters={"motor.inertia": 0}, native=native)
+    assert result["der(load.shaft.speed)"] == close(5)
+    assert result["spring.twist"] == close(0.01)
+
+
+def test_an_inertia_of_zero_raised_again():
+    result = assemble(sprung(0)).simulate(1, parameters={"motor.inertia": 0.5})
+    assert 0.5 * result["motor.shaft.speed"][-1] + 2 * result["load.shaft.speed"][-1] == close(10)
+    assert result["spring.twist"].max() == approx(0.016, rel=1e-3)

@@ -1,27 +1,15 @@
-"""Declaring, composing and changing components, and the errors on the way."""
+"""Declaring, composing and changing components."""
 
-import ast
-import functools
-import math
 import pickle
-import subprocess
-import sys
-from pathlib import Path
 
 import casadi
-import numpy as np
 import pint
 import pytest
 from pytest import approx
-from scipy.interpolate import PchipInterpolator, RegularGridInterpolator
 
-import acausal
 from acausal import (
     Component,
-    DataError,
-    Input,
     ModelError,
-    ModelWarning,
     Option,
     Output,
     Parameter,
@@ -32,65 +20,27 @@ from acausal import (
     Table,
     Variable,
     assemble,
-    der,
     report,
     time,
 )
-from acausal.language.table import called_tables
-from tests.acausal.parts import Coaster, Force, Mass, Pad, Rotor, Spring, Torque, component, rig
-
-
-def final(system, path, **options):
-    return assemble(system).simulate(1, **options)[path][-1]
+from tests.acausal.parts import (
+    Coaster,
+    Force,
+    Mass,
+    Pad,
+    Rotor,
+    Torque,
+    built,
+    component,
+    final,
+    rig,
+)
 
 
 def test_instances_hold_plain_data():
     pad, rotor = Pad(limit="3 kN*cm"), Rotor(inertia=pint.Quantity(2000, "g*m^2"))
     assert (rotor.inertia, pad.limit, Coaster(mass=900).body.mass) == (2.0, approx(30), 900)
     assert pickle.loads(pickle.dumps(pad)).limit == approx(30)
-
-
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (lambda: Rotor(inertai=1), "Did you mean 'inertia'"),
-        (lambda: setattr(Rotor(), "inertai", 1), "Did you mean 'inertia'"),
-        (lambda: Rotor(inertia="2 m"), "cannot be converted"),
-        (lambda: Rotor(inertia="1,5"), "decimal point"),
-        (lambda: Rotor(inertia="2 m**9**9**9"), "not a known unit"),
-        (lambda: Rotor(inertia=math.inf), "finite"),
-        (lambda: Rotor(angle=1), "start="),
-        (lambda: assemble(Rotor(start={"shaft.speed": "50 Hz"})).simulate(1), "ambiguous"),
-        (lambda: assemble(Rotor(inertia=time)), "cannot follow time"),
-        (lambda: assemble(Rotor), "Call the class"),
-        (lambda: setattr(System(), "discs", [Rotor()] * 2), "copy"),
-        (lambda: System().connect(Rotor().shaft, Rotor().shaft), "Add the part"),
-        (lambda: assemble(Torque()), "Nothing determines|compete"),
-    ],
-)
-def test_bad_use(make, message):
-    with pytest.raises(ModelError, match=message):
-        make()
-
-
-@pytest.mark.parametrize(
-    ("value", "message"),
-    [
-        (lambda x: np.sin(x), "NumPy function"),
-        (lambda x: math.sin(x), "math module"),
-        (lambda x: casadi.fmax(x, np.nan), "has a NaN"),
-        (lambda x: max(x, 0), "casadi.fmax"),
-        (lambda x: 1 if x > 0 else 0, "casadi.if_else"),
-        (lambda x: x, "always true"),
-        (lambda x: casadi.SX.sym("stranger"), "stranger"),
-    ],
-)
-def test_faults_in_equations_name_the_line(value, message):
-    def equations(self):
-        yield self.x == value(self.x)
-
-    with pytest.raises(ModelError, match=rf"test_language.py:\d+.*{message}"):
-        assemble(component(equations, x=Variable()))
 
 
 def test_subclass_extends_its_parent():
@@ -166,174 +116,90 @@ def test_lists_slots_and_tables_passed_down():
         Stack(disc=Mass())
 
 
-class Gain(Component):
-    u = Input(1.0)
-    y = Output()
-
-    def equations(self):
-        yield self.y == 2 * self.u
-
-
-def test_signals():
-    system = rig("a.y b.u c.u", a=Gain(), b=Gain(), c=Gain())
-    assert final(system, "c.y", inputs={"a.u": 3 * time}) == approx(12)
-    with pytest.raises(ModelError, match="connected input"):
-        final(system, "c.y", inputs={"b.u": 1})
-    system.c.u = 5
-    with pytest.raises(ModelError, match="c.u was given a value"):
-        assemble(system)
-    system.disconnect(system.c.u)
-    assert final(system, "c.y") == approx(10)
-    system.connect(system.c.y, system.b.u)
-    with pytest.raises(ModelError, match="fed by both a.y"):
-        assemble(system)
-
-
-@pytest.mark.parametrize("built", [None, 1.0, Series([0, 1], [5, 5]), casadi.cos(time)])
-def test_any_input_replaces_any_other(built):
-    model = assemble(rig("rotor.shaft source.shaft", rotor=Rotor(), source=Torque(torque=built)))
+@pytest.mark.parametrize("first", [None, 1.0, Series([0, 1], [5, 5]), casadi.cos(time)])
+def test_any_input_replaces_any_other(first):
+    model = assemble(rig("rotor.shaft source.shaft", rotor=Rotor(), source=Torque(torque=first)))
     for given in (2.0, "2 N*m", Series([0, 1], [0, 4]), 6 * time**2):
         assert model.simulate(1, inputs={"source.torque": given})["rotor.shaft.speed"][-1] == approx(2)
-    if built is None:
+    if first is None:
         with pytest.raises(ModelError, match="Nothing feeds source.torque"):
             model.simulate(1)
 
 
-def test_a_loose_part_gets_a_warning():
-    with pytest.warns(ModelWarning, match=r"Joined to nothing: spare \(.*test_language"):
-        model = assemble(
-            rig("rotor.shaft source.shaft", rotor=Rotor(), source=Torque(torque=1), spare=Rotor())
-        )
-    assert "Open ports (1): spare.shaft" in model.summary()
+def test_one_declaration_under_two_names():
+    class Twins(Component):
+        a = b = Parameter(1.0)
+        x = Variable()
+
+        def equations(self):
+            yield self.x == self.a + 10 * self.b
+
+    assert final(Twins(a=2), "x", parameters={"b": 3}) == 32
 
 
-@pytest.mark.parametrize("count", [7, 500])
-def test_tables_match_scipy(count):
-    random = np.random.default_rng(1)
-    grid, values = np.cumsum(random.uniform(0.1, 1, count)), random.normal(size=count)
-    points = np.r_[random.uniform(grid[0], grid[-1], 200), grid]
-    assert Table(grid, values)(points) == approx(np.interp(points, grid, values))
-    assert Table(grid, values, method="pchip")(points) == approx(PchipInterpolator(grid, values)(points))
-    assert Table(grid, values, method="hold")(points) == approx(
-        values[np.searchsorted(grid, points, "right") - 1]
-    )
-    columns, matrix = np.array([0, 1, 3.0]), random.normal(size=(count, 3))
-    across = random.uniform(-1, 4, len(points))
-    expected = RegularGridInterpolator((grid, columns), matrix, bounds_error=False, fill_value=None)(
-        np.c_[points, across]
-    )
-    assert Table((grid, columns), matrix, outside="extend")(points, across) == approx(expected)
+def test_a_list_of_expressions_is_passed_down():
+    def build(self):
+        self.part = component(lambda part: [part.x == part.k[1]], x=Variable(), k=Parameter([0, 0]))
+        self.part.k = [1, 2 * self.k]
+
+    assert final(built(build, k=Parameter(1.0)), "part.x", parameters={"k": 4}) == 8
 
 
-def test_two_dimensional_table_entries_are_parameters():
-    def equations(self):
-        yield der(self.x) == self.map(time, 2.5)
+class Row(System):
+    size = Parameter(1.0)
 
-    model = assemble(
-        component(equations, x=Variable(), map=Table(([0, 1], [0, 2, 4]), [[0, 0, 0], [1, 2, 6]]))
-    )
-    result = model.simulate(1, sensitivities=["map[1,2]"])
-    assert [result["x"][-1], result.derivative("x", "map[1,2]")[-1]] == approx([1.5, 0.125])
-
-
-def test_series_errors():
-    with pytest.raises(DataError, match="row 3"):
-        Series([0, 2, 1], [0, 0, 0])
-    with pytest.raises(DataError, match="2 times but 3 values"):
-        Series([0, 1], [0, 0, 0])
+    def build(self):
+        source = self.add("source", Torque(torque=6))
+        self.rotors = []
+        for _ in range(3):
+            self.rotors.append(Rotor(inertia=self.size))
+            self.connect(source.shaft, self.rotors[-1].shaft)
 
 
-def test_slow_modules_load_only_on_use():
-    script = (
-        "import sys, acausal, components; assert 'acausal.analysis' not in sys.modules;"
-        "import systems; from tests.acausal.parts import Coaster;"
-        "acausal.assemble(Coaster()).simulate(9, start={'body.speed': 1})['body.position'];"
-        "print([m for m in ('matplotlib', 'pandas', 'pint', 'scipy') if m in sys.modules])"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, cwd=Path(__file__).parents[2]
-    )
-    assert (done.stdout, done.stderr) == ("[]\n", "")
+def test_a_list_that_build_fills():
+    row = Row()
+    assert final(row, "rotors[2].shaft.speed") == approx(2)
+    with pytest.raises(ModelError, match="build.. decides how many"):
+        row.rotors.append(Rotor())
+    with pytest.raises(ModelError, match="Do not call build"):
+        row.build()
 
 
-def test_every_public_name_is_there():
-    assert set(acausal.__all__) <= set(dir(acausal))
-    assert all(getattr(acausal, name) is not None for name in acausal.__all__)
-    assert not hasattr(acausal, "simulate")
+def test_replacing_parts_that_build_holds_in_local_names():
+    def build(self):
+        source = self.add("source", Torque(torque=6))
+        self.rotors = rotors = [Rotor(), Rotor()]
+        source.torque = 8 * rotors[1].inertia
+        self.connect(source.shaft, *(rotor.shaft for rotor in rotors))
+
+    system = built(build)
+    system.source, system.rotors[1] = Torque(), Rotor(inertia=3)
+    assert final(system, "source.shaft.speed") == approx(6)
 
 
-LAYERS = [
-    "errors",
-    "files",
-    "language",
-    "assembly",
-    "simulation",
-    "export",
-    "views",
-    "result",
-    "saved",
-    "model",
-    "analysis",
-]
+class Holder(System):
+    rotor = Part(Rotor, Rotor(inertia=2))
 
 
-def imports(package, top_level_only=False):
-    """Each (file, module, name) that a package imports."""
-    root = Path(__file__).parents[2]
-    for file in (root / package).rglob("*.py"):
-        tree = ast.parse(file.read_text(encoding="utf-8"))
-        for node in tree.body if top_level_only else ast.walk(tree):
-            if isinstance(node, ast.ImportFrom):
-                yield from ((file.relative_to(root), node.module, alias.name) for alias in node.names)
-            elif isinstance(node, ast.Import):
-                yield from ((file.relative_to(root), alias.name, None) for alias in node.names)
+def test_a_part_from_outside_serves_build_twice_and_stays_as_it_is():
+    template = Rotor(inertia=3)
+
+    def build(self):
+        self.a, self.b, self.c = Holder(rotor=template), Holder(rotor=template), Holder()
+
+    system = built(build)
+    system.a.rotor.inertia = 5
+    assert assemble(system).parameters == {"a.rotor.inertia": 5, "b.rotor.inertia": 3, "c.rotor.inertia": 2}
+    template.inertia += 1
+    assert template.inertia == 4
 
 
-def test_imports_point_one_way():
-    assert not [i for i in imports("acausal") if i[1].split(".")[0] in ("components", "systems")]
-    for file, module, name in imports("components"):
-        assert not module.startswith(("systems", "acausal.")), file
-        assert module != "acausal" or name is None or name in acausal.__all__, file
-    for file, module, _ in imports("acausal", top_level_only=True):  # display hooks import on use
-        if module.startswith("acausal.") and file.parts[1] != "__init__.py":
-            assert LAYERS.index(module.split(".")[1]) <= LAYERS.index(file.parts[1].removesuffix(".py")), file
-
-
-def test_casadi_interpolants_work_in_equations():
-    curve = casadi.interpolant("curve", "bspline", [np.arange(6.0)], np.arange(6.0) ** 2)
-
-    def equations(self):
-        yield self.a == curve(time)
-        yield self.b == self.gain * curve(self.a)
-        yield der(self.x) == self.b
-
-    model = assemble(component(equations, a=Variable(), b=Variable(), x=Variable(), gain=Parameter(1.0)))
-    assert model.simulate(1, sensitivities=["gain"]).derivative("x", "gain")[-1] == approx(1 / 5)
-
-
-def test_a_table_called_outside_equations_travels_with_its_model(request):
-    request.addfinalizer(functools.partial(called_tables.update, dict(called_tables)))
-    pulse = Table([0, 0.501, 0.502], [0, 1000, 0], method="hold")(time)
-    system = rig(
-        "a.shaft source.shaft spring.a",
-        "spring.b b.shaft",
-        a=Rotor(),
-        source=Torque(torque=pulse),
-        spring=Spring(stiffness=1),
-        b=Rotor(),
-    )
-    for content in [pickle.dumps(thing) for thing in (assemble(system), system)]:
-        called_tables.clear()
-        loaded = pickle.loads(content)
-        model = assemble(loaded) if isinstance(loaded, System) else loaded
-        assert model.simulate(1, parameters={"b.inertia": 0})["a.shaft.speed"][-1] == approx(1)
-
-
-def test_nested_choices_stay_small():
-    def equations(self):
-        y = self.x
-        for k in range(12):
-            y = casadi.if_else(y > k, (y - k) / (1 + y), 0) + y
-        yield der(self.x) == y
-
-    assert casadi.n_nodes(assemble(component(equations, x=Variable())).dae["ode"]) < 300
+def test_a_part_in_two_places_cannot_be_named():
+    system = System()
+    system.a, system.b, system.source = Holder(), Holder(), Torque()
+    system.b.rotor = system.a.rotor
+    with pytest.raises(ModelError, match="as a.rotor and b.rotor"):
+        system.connect(system.source.shaft, system.b.rotor.shaft)
+    system.source.torque = system.a.rotor.angle
+    with pytest.raises(ModelError, match="in the system twice"):
+        assemble(system)

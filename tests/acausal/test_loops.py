@@ -1,11 +1,22 @@
-"""Nonlinear loops find their solution again after a jump, however far it has moved."""
+"""Nonlinear loops find their solution, however far a jump moves it, or are named."""
 
 import casadi
 import pytest
 from pytest import approx
 
-from acausal import Input, Parameter, Series, SimulationError, Variable, assemble, der, time
-from tests.acausal.parts import component
+from acausal import (
+    Component,
+    Input,
+    ModelError,
+    Parameter,
+    Series,
+    SimulationError,
+    Variable,
+    assemble,
+    der,
+    time,
+)
+from tests.acausal.parts import Pin, component, rig
 
 JUMPS = {
     "series": lambda before, after: Series([0, 1], [before, after], hold=True),
@@ -42,3 +53,50 @@ def test_a_root_that_vanishes_is_named(jump, capfd):
     with pytest.raises(SimulationError, match="t = 1 s: no solution was found for z"):
         integral_of_root(lambda z: z**2 + casadi.sin(z), JUMPS[jump](1, -0.7)).simulate(2)
     assert capfd.readouterr() == ("", "")
+
+
+class Battery(Component):
+    pin = Pin()
+    resistance = Parameter(0.1, unit="ohm")
+    charge = Variable(unit="C")
+
+    def equations(self):
+        yield self.pin.voltage == 400 + self.resistance * self.pin.current
+        yield der(self.charge) == self.pin.current
+
+
+class Load(Component):
+    pin = Pin()
+    power = Input(unit="W")
+
+    def equations(self):
+        yield self.pin.voltage * self.pin.current == self.power
+
+
+def test_nonlinear_loop_in_a_users_domain(native):
+    model = assemble(
+        rig("battery.pin load.pin", battery=Battery(), load=Load(power=Series([0, 1], [0, 3e5], hold=True)))
+    )
+    result = model.simulate([0, 1, 2], sensitivities=["battery.resistance"], native=native)
+    assert result["load.pin.current"] == approx([0, 1000, 1000], abs=1e-6)
+    assert result["battery.charge"][-1] == approx(-1000)
+    assert result.derivative("load.pin.current", "battery.resistance")[-1] == approx(5000)
+    assert model.dae["z"].numel() == 1
+
+
+def test_a_loop_without_solution_is_named():
+    model = assemble(rig("battery.pin load.pin", battery=Battery(), load=Load(power=2e5 * time)))
+    with pytest.raises(SimulationError, match=r"loop through .*load \(") as caught:
+        model.simulate(3)
+    assert caught.value.time == approx(2, abs=1e-3)
+    with pytest.raises(ModelError, match=r"cannot start.*load \("):
+        model.simulate(3, inputs={"load.power": 5e5})
+
+
+def test_a_loop_guess_picks_a_root_and_moves_no_state():
+    def equations(self):
+        yield self.root**2 == self.x
+        yield der(self.x) == 0
+
+    result = assemble(component(equations, x=Variable(guess=4), root=Variable(guess=-30))).simulate(1)
+    assert [result["x"][0], result["root"][0]] == approx([4, -2])

@@ -1,28 +1,24 @@
-"""What a new user may write either works as meant, or is refused with the way to write it."""
+"""A new user's mistakes are refused, with the way to write what was meant."""
 
-import copy
 import math
 import warnings
 
+import casadi
 import numpy as np
 import pint
 import pytest
 from casadi import SX
-from pytest import approx
 
 from acausal import (
     Component,
-    DataError,
     Flow,
     Mode,
     ModelError,
     Option,
     Output,
     Parameter,
-    Part,
     Port,
     Potential,
-    Series,
     System,
     Table,
     Variable,
@@ -36,15 +32,13 @@ from acausal import (
     time,
     when,
 )
-from tests.acausal.parts import Rotor, Torque, component, rig
-
-
-def final(system, path, **options):
-    return assemble(system).simulate(1, native=False, **options)[path][-1]
-
-
-def built(build, **declarations):
-    return type("Built", (System,), {"build": build, **declarations})()
+from tests.acausal.parts import (
+    Rotor,
+    Torque,
+    built,
+    component,
+    rig,
+)
 
 
 def driven():
@@ -138,23 +132,6 @@ def test_a_start_value_set_on_a_symbol():
         assemble(system)
 
 
-def test_one_declaration_under_two_names():
-    class Twins(Component):
-        a = b = Parameter(1.0)
-        x = Variable()
-
-        def equations(self):
-            yield self.x == self.a + 10 * self.b
-
-    assert final(Twins(a=2), "x", parameters={"b": 3}) == 32
-
-
-def test_a_shallow_copy_is_independent():
-    system = driven()
-    copy.copy(system).rotor.inertia = 3
-    assert system.rotor.inertia == 1
-
-
 def test_a_number_is_not_passed_between_scales():
     def build(self):
         self.source = Torque(torque=self.k)
@@ -168,81 +145,44 @@ def test_a_number_is_not_passed_between_scales():
         assemble(system)
 
 
-def test_tables_with_units_and_gaps():
-    def curve(top):
-        return Table([0, 1], pint.Quantity([0, top], "W"))
-
-    part = component(lambda self: [self.x == self.k(time)], x=Variable(), k=Parameter(curve(2000), unit="kW"))
-    assert [final(part, "x"), final(part, "x", parameters={"k": curve(3000)})] == approx([2, 3])
-    assert Table([0, 1000], [0, 1])(pint.Quantity(0.5, "km")) == 0.5
-    assert Table([0, 1], [3, 4])([np.nan, 1]) == approx([np.nan, 4], nan_ok=True)
-    with pytest.raises(DataError, match="True or False"):
-        Series([0, 1], [0, 1], "linear")
-
-
-def test_a_list_of_expressions_is_passed_down():
-    def build(self):
-        self.part = component(lambda part: [part.x == part.k[1]], x=Variable(), k=Parameter([0, 0]))
-        self.part.k = [1, 2 * self.k]
-
-    assert final(built(build, k=Parameter(1.0)), "part.x", parameters={"k": 4}) == 8
-
-
-class Row(System):
-    size = Parameter(1.0)
-
-    def build(self):
-        source = self.add("source", Torque(torque=6))
-        self.rotors = []
-        for _ in range(3):
-            self.rotors.append(Rotor(inertia=self.size))
-            self.connect(source.shaft, self.rotors[-1].shaft)
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Rotor(inertai=1), "Did you mean 'inertia'"),
+        (lambda: setattr(Rotor(), "inertai", 1), "Did you mean 'inertia'"),
+        (lambda: Rotor(inertia="2 m"), "cannot be converted"),
+        (lambda: Rotor(inertia="1,5"), "decimal point"),
+        (lambda: Rotor(inertia="2 m**9**9**9"), "not a known unit"),
+        (lambda: Rotor(inertia=math.inf), "finite"),
+        (lambda: Rotor(angle=1), "start="),
+        (lambda: assemble(Rotor(start={"shaft.speed": "50 Hz"})).simulate(1), "ambiguous"),
+        (lambda: assemble(Rotor(inertia=time)), "cannot follow time"),
+        (lambda: assemble(Rotor), "Call the class"),
+        (lambda: setattr(System(), "discs", [Rotor()] * 2), "copy"),
+        (lambda: System().connect(Rotor().shaft, Rotor().shaft), "Add the part"),
+        (lambda: assemble(Torque()), "Nothing determines|compete"),
+    ],
+)
+def test_in_values_and_connections(make, message):
+    with pytest.raises(ModelError, match=message):
+        make()
 
 
-def test_a_list_that_build_fills():
-    row = Row()
-    assert final(row, "rotors[2].shaft.speed") == approx(2)
-    with pytest.raises(ModelError, match="build.. decides how many"):
-        row.rotors.append(Rotor())
-    with pytest.raises(ModelError, match="Do not call build"):
-        row.build()
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        (lambda x: np.sin(x), "NumPy function"),
+        (lambda x: math.sin(x), "math module"),
+        (lambda x: casadi.fmax(x, np.nan), "has a NaN"),
+        (lambda x: max(x, 0), "casadi.fmax"),
+        (lambda x: 1 if x > 0 else 0, "casadi.if_else"),
+        (lambda x: x, "always true"),
+        (lambda x: casadi.SX.sym("stranger"), "stranger"),
+    ],
+)
+def test_faults_in_equations_name_the_line(value, message):
+    def equations(self):
+        yield self.x == value(self.x)
 
-
-def test_replacing_parts_that_build_holds_in_local_names():
-    def build(self):
-        source = self.add("source", Torque(torque=6))
-        self.rotors = rotors = [Rotor(), Rotor()]
-        source.torque = 8 * rotors[1].inertia
-        self.connect(source.shaft, *(rotor.shaft for rotor in rotors))
-
-    system = built(build)
-    system.source, system.rotors[1] = Torque(), Rotor(inertia=3)
-    assert final(system, "source.shaft.speed") == approx(6)
-
-
-class Holder(System):
-    rotor = Part(Rotor, Rotor(inertia=2))
-
-
-def test_a_part_from_outside_serves_build_twice_and_stays_as_it_is():
-    template = Rotor(inertia=3)
-
-    def build(self):
-        self.a, self.b, self.c = Holder(rotor=template), Holder(rotor=template), Holder()
-
-    system = built(build)
-    system.a.rotor.inertia = 5
-    assert assemble(system).parameters == {"a.rotor.inertia": 5, "b.rotor.inertia": 3, "c.rotor.inertia": 2}
-    template.inertia += 1
-    assert template.inertia == 4
-
-
-def test_a_part_in_two_places_cannot_be_named():
-    system = System()
-    system.a, system.b, system.source = Holder(), Holder(), Torque()
-    system.b.rotor = system.a.rotor
-    with pytest.raises(ModelError, match="as a.rotor and b.rotor"):
-        system.connect(system.source.shaft, system.b.rotor.shaft)
-    system.source.torque = system.a.rotor.angle
-    with pytest.raises(ModelError, match="in the system twice"):
-        assemble(system)
+    with pytest.raises(ModelError, match=rf"test_mistakes.py:\d+.*{message}"):
+        assemble(component(equations, x=Variable()))

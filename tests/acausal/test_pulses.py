@@ -3,10 +3,21 @@
 import math
 
 import casadi
+import numpy as np
 import pytest
 
-from acausal import Component, Option, Table, Variable, assemble, der, time
-from tests.acausal.parts import component
+from acausal import (
+    Component,
+    Option,
+    Series,
+    Table,
+    Variable,
+    assemble,
+    der,
+    time,
+)
+from tests.acausal.parts import Force, Mass, component, rig
+from tests.checks import close
 
 RIDGE = Table(([0, 50.02, 50.03, 50.04, 100], [-1, 1]), [[0, 0], [0, 0], [1, 1], [0, 0], [0, 0]])
 PATCHES = {
@@ -81,3 +92,24 @@ def test_a_pulse_in_unix_time_takes_few_steps():
     result = model.simulate([1.7e9, 1.7e9 + 10], tolerance=1e-10)
     assert result["area"][-1] == pytest.approx(0.01 * math.pi**0.5, rel=1e-5)
     assert len(result._trajectory.legs) < 10
+
+
+PULSES = {
+    "held series": Series([0, 50.02, 50.03], [0, 7500, 0], hold=True),
+    "repeated times": Series([50.02, 50.02, 50.03, 50.03], [0, 7500, 7500, 0]),
+    "comparisons": 7500 * (time >= 50.02) * (time < 50.03),
+    "distance": casadi.if_else(casadi.fabs(time - 50.025) < 0.005, 7500, 0),
+    "table": Table([0, 50.02, 50.03], [0, 7500, 0], method="hold")(time),
+    "triangle": 15000 * casadi.fmax(0, 1 - casadi.fabs(time - 50.025) / 0.005),
+    "bell": 75 / (0.002 * math.sqrt(math.pi)) * casadi.exp(-(((time - 50.025) / 0.002) ** 2)),
+    "soft edges": 3750 * (casadi.tanh((time - 50.02) / 1e-4) - casadi.tanh((time - 50.03) / 1e-4)),
+}
+
+
+@pytest.mark.parametrize("pulse", PULSES)
+def test_a_short_push_at_any_output_times(pulse, native):
+    model = assemble(rig("body.port push.port", body=Mass(), push=Force(force=PULSES[pulse])))
+    for points in (2, 1001):
+        result = model.simulate(np.linspace(0, 100, points), native=native)
+        assert [result["body.speed"][-1], result["body.position"][-1]] == close([0.05, 2.49875])
+    assert model.simulate(40, native=native)["body.speed"] == close(0)

@@ -9,7 +9,8 @@ from pytest import approx
 from acausal import assemble
 from systems.cli import main
 from systems.driving import ElectricCar, drive_cycle, load_vehicle, save_vehicle
-from tests.acausal.export.tools import Compiled, needs_compiler
+from tests.acausal.export.tools import Compiled
+from tests.checks import needs_compiler
 
 
 @pytest.fixture

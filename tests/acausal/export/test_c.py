@@ -26,19 +26,10 @@ from acausal import (
 )
 from components.vehicle import KinematicBody
 from tests.acausal.export.models import AWKWARD, Ball, awkward, coast, driven_rotor
-from tests.acausal.export.tools import (
-    BAD_VALUE,
-    FAILED,
-    OK,
-    STOPPED,
-    Compiled,
-    cc,
-    example_output,
-    library,
-    needs_compiler,
-)
+from tests.acausal.export.tools import BAD_VALUE, FAILED, OK, STOPPED, Compiled, cc, example_output, library
 from tests.acausal.parts import Coaster, G, Pad, Rotor, Torque, component, rig
 from tests.benchmarks.models import HardStop
+from tests.checks import needs_compiler
 
 pytestmark = needs_compiler
 MATHS = "atan ceil fabs floor fmax fmin fmod hypot pow sin sqrt"

@@ -15,9 +15,10 @@ from pytest import approx
 import acausal
 from acausal import Input, ModelError, Parameter, Variable, assemble, der
 from tests.acausal.export.models import AWKWARD, Ball, awkward, coast, driven_rotor
-from tests.acausal.export.tools import cc, needs_compiler
+from tests.acausal.export.tools import cc
 from tests.acausal.parts import Coaster, G, component
 from tests.benchmarks.models import HardStop
+from tests.checks import needs_compiler
 
 pytestmark = needs_compiler
 both = pytest.mark.parametrize("mode", ["CoSimulation", "ModelExchange"])

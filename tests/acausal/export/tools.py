@@ -4,13 +4,11 @@ import ctypes
 import subprocess
 
 import numpy as np
-import pytest
 
 from acausal.simulation.native import compiler
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
 OK, STOPPED, BAD_VALUE, FAILED = 0, 1, -1, -2
-needs_compiler = pytest.mark.skipif(not compiler(), reason="no C compiler")
 
 
 def cc(*arguments):
