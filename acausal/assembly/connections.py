@@ -8,11 +8,11 @@ from acausal.assembly.flat import Equation
 from acausal.assembly.graphs import Sets
 from acausal.errors import ModelError, listing
 from acausal.language.component import Component
+from acausal.language.connection import Connection, check_kinds
 from acausal.language.declarations import Input, Mode, Output, Parameter, Variable
 from acausal.language.expressions import add, negate, subtract
 from acausal.language.origin import Origin, join
 from acausal.language.ports import Port
-from acausal.language.system import Connection, check_kinds
 from acausal.language.tree import connections, made_at, ports_of
 from acausal.language.units import check_scale
 

@@ -31,11 +31,12 @@ from acausal.language.origin import Origin, join
 from acausal.language.ports import Port
 from acausal.language.series import Series
 from acausal.language.symbols import Reference, recording, time
-from acausal.language.system import System, expanded, walk
+from acausal.language.system import System
 from acausal.language.table import Table, tables_in
 from acausal.language.tracing import explained, symbolic
 from acausal.language.tree import (
     check_symbols_untouched,
+    expanded,
     given_after,
     located,
     made_at,
@@ -44,6 +45,7 @@ from acausal.language.tree import (
     reference,
     seal,
     unit_of,
+    walk,
 )
 from acausal.language.units import check_scale
 

@@ -2,28 +2,24 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from acausal.errors import ModelError, listing, near_matches
 from acausal.language.class_body import check_names
 from acausal.language.component import Component
+from acausal.language.connection import Connection, check_kinds
 from acausal.language.declarations import Declaration, Option
 from acausal.language.formula import Copies
-from acausal.language.origin import Origin, called_by, caller, inside, join, moment
+from acausal.language.origin import called_by, caller, inside, join, moment
 from acausal.language.part_list import PartList
 from acausal.language.ports import Port
 from acausal.language.symbols import reference_of
-from acausal.language.tracing import explained, symbolic
+from acausal.language.tree import Holder, expanded, find, walk
 
 MAX_DEPTH = 100
 _NAME = re.compile(r"[^.()_][^.()]*")
 _Part = TypeVar("_Part", bound=Component)
-
-
-class Connection(NamedTuple):
-    origin: Origin
-    moment: int
 
 
 class Part(Declaration):
@@ -62,7 +58,7 @@ class Part(Declaration):
         return system
 
 
-class System(Component):
+class System(Component, Holder):
     """A component that holds parts and their connections, and may have ports and equations of its own.
 
     Assign parts as attributes, or subclass it and add them in `build`. Connections are kept by path,
@@ -72,10 +68,7 @@ class System(Component):
     _building = False
 
     if TYPE_CHECKING:
-        _parts: dict[str, Component]
         _lists: dict[str, int]
-        _connections: dict[tuple[str, ...], Connection]
-        _edits: list[tuple[str, str, tuple]]
         _paths: dict[int, str]
         _preview: "System | None"
 
@@ -385,49 +378,5 @@ def _is_parts(value: Any) -> bool:
     return isinstance(value, list | tuple | PartList) and all(isinstance(part, Component) for part in value)
 
 
-def expanded(component: _Part) -> _Part:
-    """A copy in which every `build` has run."""
-    with symbolic():
-        copy = component.copy()
-        if isinstance(copy, System):
-            try:
-                copy._expand()
-            except Exception as error:
-                raise explained(error, f"{type(component).__name__}.build") from error
-    return copy
-
-
 def _within(path: str, name: str) -> bool:
     return path == name or path.startswith((name + ".", name + "["))
-
-
-def walk(part: Component, path: str = "") -> Iterator[tuple[str, Component]]:
-    """A part and everything in it, by path, parents first."""
-    stack = [(path, part)]
-    while stack:
-        path, part = stack.pop()
-        yield path, part
-        if isinstance(part, System):
-            stack.extend((join(path, name), inner) for name, inner in reversed(part._parts.items()))
-
-
-def find(part: Any, path: str) -> Component | None:
-    for name in path.split(".") if path else ():
-        part = part._parts.get(name) if isinstance(part, System) else None
-    return part
-
-
-def check_kinds(paths: Sequence[str], ends: Sequence[Any], origin: Origin) -> None:
-    """Refuse a connection between different domains, or between a port and a signal."""
-    first = ends[0]
-    for path, end in zip(paths, ends, strict=True):
-        if type(end) is not type(first) and _domain(end) != _domain(first):
-            a, b = (type(e).__name__ if isinstance(e, Port) else "signal" for e in (first, end))
-            raise ModelError(
-                f"{paths[0]} (a {a}) cannot be connected to {path} (a {b}) at {origin.place}. "
-                "Put a part between them that has one end of each kind, such as a wheel, source or sensor."
-            )
-
-
-def _domain(end: Any) -> list[tuple[str, str]] | None:
-    return [(name, v.unit) for name, v in end.variables().items()] if isinstance(end, Port) else None

@@ -1,16 +1,59 @@
-"""What the assembler and the views read from components.
+"""Walks a tree of components, and reads from them what the assembler and the views need.
 
 These are functions because a component's own public names all belong to its author.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from acausal.errors import ModelError
 from acausal.language.component import Component
+from acausal.language.connection import Connection
 from acausal.language.origin import Origin, join
 from acausal.language.ports import Port
 from acausal.language.symbols import Reference
-from acausal.language.system import Connection, System, find
+from acausal.language.tracing import explained, symbolic
+
+_Part = TypeVar("_Part", bound=Component)
+
+
+class Holder:
+    """The side of a `System` that these functions see. It stands apart so that `System` can use them."""
+
+    if TYPE_CHECKING:
+        _parts: dict[str, Component]
+        _connections: dict[tuple[str, ...], Connection]
+        _edits: list[tuple[str, str, tuple]]
+
+        def _expand(self) -> None: ...
+
+
+def walk(part: Component, path: str = "") -> Iterator[tuple[str, Component]]:
+    """A part and everything in it, by path, parents first."""
+    stack = [(path, part)]
+    while stack:
+        path, part = stack.pop()
+        yield path, part
+        if isinstance(part, Holder):
+            stack.extend((join(path, name), inner) for name, inner in reversed(part._parts.items()))
+
+
+def find(part: Any, path: str) -> Component | None:
+    for name in path.split(".") if path else ():
+        part = part._parts.get(name) if isinstance(part, Holder) else None
+    return part
+
+
+def expanded(component: _Part) -> _Part:
+    """A copy in which every `build` has run."""
+    with symbolic():
+        copy = component.copy()
+        if isinstance(copy, Holder):
+            try:
+                copy._expand()
+            except Exception as error:
+                raise explained(error, f"{type(component).__name__}.build") from error
+    return copy
 
 
 def ports_of(part: Component) -> list[Port]:
@@ -23,17 +66,17 @@ def made_at(part: Component, path: str = "") -> Origin:
 
 def own_parts(part: Component) -> Mapping[str, Component]:
     """The parts that are there without running `build`, which are all of them in an `expanded` copy."""
-    return part._parts if isinstance(part, System) else {}
+    return part._parts if isinstance(part, Holder) else {}
 
 
-def changed_parts(system: System) -> list[str]:
+def changed_parts(system: Holder) -> list[str]:
     """The paths of the parts that were added or changed from outside. "" is for connections and removals."""
     return [*system._parts, *(path for path, _, _ in system._edits)]
 
 
 def connections(part: Component) -> Mapping[tuple[str, ...], Connection]:
     """The connections that a system makes, by the paths of their ends."""
-    return part._connections if isinstance(part, System) else {}
+    return part._connections if isinstance(part, Holder) else {}
 
 
 def reference(part: Component, name: str) -> Reference:

@@ -12,8 +12,8 @@ from acausal.language.expressions import entries, operands
 from acausal.language.origin import join
 from acausal.language.statements import Energy, Prefer, Report, Require, When
 from acausal.language.symbols import recording, reference_of, time
-from acausal.language.system import expanded, walk
 from acausal.language.tracing import symbolic
+from acausal.language.tree import expanded, walk
 from acausal.simulation.simulator import building
 from acausal.views.markup import Markup, joined, tag
 from acausal.views.typeset import INFIX, Applied, Term, Typesetter, call, derivative, named, operator, words

@@ -10,8 +10,8 @@ from acausal.language.declarations import Input, Output, Parameter
 from acausal.language.formula import Formula
 from acausal.language.origin import join
 from acausal.language.ports import Port
-from acausal.language.system import System, expanded, walk
-from acausal.language.tree import connections, located, own_parts
+from acausal.language.system import System
+from acausal.language.tree import connections, expanded, located, own_parts, walk
 from acausal.simulation.simulator import building
 
 SIGNAL = "signal"

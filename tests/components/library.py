@@ -31,7 +31,7 @@ from acausal import (
     der,
     time,
 )
-from acausal.language.system import walk
+from acausal.language.tree import walk
 
 
 class Shaker(Component):
