@@ -39,6 +39,8 @@ def _check_resets(dae: Dae) -> None:
 
 def _check_impacts(dae: Dae) -> None:
     """A reset of one speed, whose inertia is shared with another, would make or destroy energy."""
+    if not any(event.resets for event in dae.events):
+        return
     ports = {u.chain[0].element_hash() for u in dae.flat.unknowns if u.role == "port"}
     impacts = [e for e in dae.events if any(target.element_hash() in ports for target, _ in e.resets)]
     if not impacts:

@@ -11,27 +11,33 @@ Expression: TypeAlias = Any
 """A `casadi.SX` inside equations, and plain data outside assembly."""
 
 _LEAVES = casadi.OP_CONST, casadi.OP_PARAMETER
+_WRAPPED = SX, casadi.Function
+
+
+def handle(value: Any) -> Any:
+    """What to pass to CasADi for a value. It reads an object's pointer far faster than the object."""
+    return value.this if type(value) in _WRAPPED else value
 
 
 # `SX.binary` skips the overload search behind Python's operators, which is most of their cost.
 def add(a: SX, b: SX) -> SX:
-    return SX.binary(casadi.OP_ADD, a, b)
+    return SX.binary(casadi.OP_ADD, handle(a), handle(b))
 
 
 def subtract(a: SX, b: SX) -> SX:
-    return SX.binary(casadi.OP_SUB, a, b)
+    return SX.binary(casadi.OP_SUB, handle(a), handle(b))
 
 
 def multiply(a: SX, b: SX) -> SX:
-    return SX.binary(casadi.OP_MUL, a, b)
+    return SX.binary(casadi.OP_MUL, handle(a), handle(b))
 
 
 def divide(a: SX, b: SX) -> SX:
-    return SX.binary(casadi.OP_DIV, a, b)
+    return SX.binary(casadi.OP_DIV, handle(a), handle(b))
 
 
 def negate(a: SX) -> SX:
-    return SX.unary(casadi.OP_NEG, a)
+    return SX.unary(casadi.OP_NEG, handle(a))
 
 
 def is_scalar(value: Any) -> bool:
@@ -41,7 +47,7 @@ def is_scalar(value: Any) -> bool:
 
 def column(items: Iterable[Expression]) -> SX:
     """A dense column, also when there are no items."""
-    entries = list(items)
+    entries = [handle(item) for item in items]
     joined = casadi.vcat(entries) if entries else SX(0, 1)
     joined = joined if isinstance(joined, SX) else SX(joined)
     return joined if joined.is_dense() else casadi.densify(joined)
@@ -126,7 +132,8 @@ def as_function(expressions: SX) -> casadi.Function:
 
 def instructions(function: casadi.Function) -> list[int]:
     """The operation of each of a function's steps."""
-    return list(map(function.instruction_id, range(function.n_instructions())))
+    pointer = handle(function)
+    return [casadi.Function.instruction_id(pointer, k) for k in range(function.n_instructions())]
 
 
 def operations(expressions: SX) -> set[int]:

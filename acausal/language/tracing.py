@@ -11,6 +11,7 @@ import casadi
 from casadi import SX
 
 from acausal.errors import AcausalError, ModelError
+from acausal.language.expressions import handle
 from acausal.language.origin import ENGINE, Origin, moment
 from acausal.language.symbols import assembling
 
@@ -37,6 +38,19 @@ _ARITHMETIC = {
 }
 _STRAIGHT = {**_ARITHMETIC, "eq": casadi.OP_EQ, "lt": casadi.OP_LT, "le": casadi.OP_LE}
 _SWAPPED = {**{f"r{name}": op for name, op in _ARITHMETIC.items()}, "gt": casadi.OP_LT, "ge": casadi.OP_LE}
+_QUERIES = (
+    "dep",
+    "element_hash",
+    "is_constant",
+    "is_leaf",
+    "is_op",
+    "is_output",
+    "is_scalar",
+    "is_symbolic",
+    "n_dep",
+    "name",
+    "op",
+)
 
 
 @contextlib.contextmanager
@@ -75,9 +89,16 @@ def _direct(name: str, operation: int, swapped: bool) -> Callable[..., Any]:
             if assembling.get() and hasattr(b, "magnitude"):  # CasADi would drop the unit
                 raise ModelError("Equations take plain numbers. Make a value with a unit a Parameter.")
             return usual(a, b)
+        a, b = handle(a), handle(b)
         return binary(operation, b, a) if swapped else binary(operation, a, b)
 
     return operator
+
+
+def _by_handle(name: str) -> Callable[..., Any]:
+    """A method that passes the pointer, as `expressions.handle` does."""
+    usual = getattr(SX, name)
+    return lambda node, *arguments: usual(node.this, *arguments)
 
 
 def _number(value: SX, usual: Callable[[SX], float] = SX.__float__) -> float:
@@ -93,6 +114,7 @@ def _number(value: SX, usual: Callable[[SX], float] = SX.__float__) -> float:
 _METHODS = {
     **{f"__{name}__": _direct(f"__{name}__", op, swapped=False) for name, op in _STRAIGHT.items()},
     **{f"__{name}__": _direct(f"__{name}__", op, swapped=True) for name, op in _SWAPPED.items()},
+    **{name: _by_handle(name) for name in _QUERIES},
     "__float__": _number,
 }
 _OWN = {name: vars(SX)[name] for name in _METHODS if name in vars(SX)}  # The others are inherited.
