@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import casadi
 import numpy as np
 from casadi import SX
 
@@ -140,7 +141,7 @@ class _Sorter:
         right: dict[int, SX] = {}
         for rows, columns in groups.values():
             zeroed = replace(self.residuals[rows], self.symbols[columns], SX.zeros(len(columns)))
-            right.update(zip(rows, entries(negate(zeroed)), strict=True))
+            right.update(zip(rows, map(_opposite, entries(zeroed)), strict=True))
         return right
 
     def _define(self, j: int, value: SX, row: int) -> None:
@@ -198,6 +199,11 @@ class _Sorter:
         self.solved.loops.extend(begun.loops)
         self.solved.divisors.extend(begun.divisors)
         return True
+
+
+def _opposite(value: SX) -> SX:
+    """A difference is turned round, which saves an instruction each time the model is evaluated."""
+    return subtract(value.dep(1), value.dep(0)) if value.is_op(casadi.OP_SUB) else negate(value)
 
 
 def inlined(definitions: Sequence[Definition]) -> tuple[SX, SX]:
