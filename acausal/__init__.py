@@ -3,37 +3,40 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from acausal.errors import (
-    AcausalError,
-    DataError,
-    ModelError,
-    ModelWarning,
-    OptimizationError,
-    SimulationError,
-)
-from acausal.language.component import Component
-from acausal.language.declarations import Input, Mode, Option, Output, Parameter, Variable
-from acausal.language.expressions import Expression
-from acausal.language.operators import der, friction, no_event
-from acausal.language.ports import Flow, Port, Potential, RotationalPort, TranslationalPort
-from acausal.language.series import Series
-from acausal.language.statements import (
-    Equations,
-    lost,
-    prefer,
-    report,
-    require,
-    stop_when,
-    stored,
-    supplied,
-    when,
-)
-from acausal.language.symbols import time
-from acausal.language.system import Part, System
-from acausal.language.table import Table
-from acausal.model import Model, assemble
-from acausal.result import Result
-from acausal.simulation.events import Event
+from acausal.assembly.collector import collector_paused as _collector_paused
+
+with _collector_paused():
+    from acausal.errors import (
+        AcausalError,
+        DataError,
+        ModelError,
+        ModelWarning,
+        OptimizationError,
+        SimulationError,
+    )
+    from acausal.language.component import Component
+    from acausal.language.declarations import Input, Mode, Option, Output, Parameter, Variable
+    from acausal.language.expressions import Expression
+    from acausal.language.operators import der, friction, no_event
+    from acausal.language.ports import Flow, Port, Potential, RotationalPort, TranslationalPort
+    from acausal.language.series import Series
+    from acausal.language.statements import (
+        Equations,
+        lost,
+        prefer,
+        report,
+        require,
+        stop_when,
+        stored,
+        supplied,
+        when,
+    )
+    from acausal.language.symbols import time
+    from acausal.language.system import Part, System
+    from acausal.language.table import Table
+    from acausal.model import Model, assemble
+    from acausal.result import Result
+    from acausal.simulation.events import Event
 
 # Studies, files and pictures load on first use, so that a plain run starts sooner.
 _ON_FIRST_USE = {

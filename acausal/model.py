@@ -1,16 +1,15 @@
 """An assembled model, and `assemble`, which makes one. Exports and displays load on first use."""
 
-import contextlib
 import functools
-import gc
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import casadi
 from casadi import SX
 
+from acausal.assembly.collector import collector_paused
 from acausal.assembly.flatten import flatten
 from acausal.assembly.parameters import ParameterSet
 from acausal.assembly.passes import build_dae
@@ -27,7 +26,7 @@ from acausal.simulation.simulator import Simulator, building
 
 def assemble(system: Component) -> "Model":
     """Turn a system, or a single component, into a model. Later changes to the system do not reach it."""
-    with building, _collector_paused():
+    with building, collector_paused():
         flat = flatten(system)
         parameters = ParameterSet(flat)
         simulator = Simulator(build_dae(flat, parameters.choose({}).values))
@@ -35,21 +34,6 @@ def assemble(system: Component) -> "Model":
         for path in flat.starts:
             simulator.dae.quantity(path)
     return Model(simulator)
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Assembly makes many objects that all live on, so looking for garbage among them is wasted."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            if not gc.get_freeze_count():  # This files them as old, without a look at each.
-                gc.freeze()
-                gc.unfreeze()
-            gc.enable()
 
 
 class Model:

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from random import Random
 from typing import NamedTuple
 
 import casadi
@@ -63,9 +64,9 @@ def coefficients(residuals: SX, unknowns: SX, parameters: SX, values: np.ndarray
     terms = jacobian.nz[:] if jacobian.nnz() != 1 else column(jacobian.nonzeros())
     terms = casadi.vec(terms)
     others = symbols_beside(terms, parameters)
-    random = np.random.default_rng(0)
+    random = Random(0)  # NumPy's generators are slow to import.
     function = casadi.Function("terms", [parameters, others], [terms])
-    numbers = evaluate(function, values, random.uniform(0.15, 0.55, others.numel()))[0]
+    numbers = evaluate(function, values, [random.uniform(0.15, 0.55) for _ in range(others.numel())])[0]
     varying = dependencies(terms, others)
     # A varying term may be zero at this point alone. It is zero for good only if zero parameters make it so.
     doubtful = [k for k in np.flatnonzero((numbers == 0) | ~np.isfinite(numbers)).tolist() if varying[k]]
