@@ -1,4 +1,6 @@
 import os
+import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,32 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 def private_cache(tmp_path_factory):
     """Keep native builds out of the user's own cache."""
     os.environ.setdefault("ACAUSAL_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def native_only_on_request(monkeypatch):
+    """Runs that leave `native` out stay interpreted. Their builds would mostly end after the test has."""
+    from acausal.simulation.native import Accelerated
+
+    chosen = Accelerated.chosen
+    monkeypatch.setattr(Accelerated, "chosen", lambda self, native, left: chosen(self, bool(native), left))
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """A cache folder, not yet made, in which no earlier test's background build can land."""
+    for thread in threading.enumerate():
+        if thread.name.endswith("(_compile)"):
+            thread.join()
+    monkeypatch.setenv("ACAUSAL_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(autouse=True)
+def closed_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")
 
 
 @pytest.fixture(scope="session")

@@ -8,11 +8,12 @@ import re
 import shlex
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pytest
 
 from acausal.simulation.native import compiler
 from systems.cli import main
+
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -32,6 +33,5 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
         else:
             for line in re.findall(r"^acausal (.*)", block[2], re.MULTILINE):
                 assert main(shlex.split(line, comments=True)) == 0, line
-    plt.close("all")
     links = re.findall(r"\]\((?!http)([^)#]+)", BLOCK.sub("", text))
     assert [link for link in links if not (page.parent / link).exists()] == []

@@ -27,6 +27,8 @@ from acausal import (
 from components.vehicle import DiscBrake, FialaTire, RoadLoadBody, Wheel
 from tests.campaigns import TRUTH, exact_speed, gusty_runs, noisy_runs
 
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
+
 GUESS = {"a": 100, "b": 1, "c": 0.2}
 
 
@@ -57,9 +59,8 @@ class Oscillator(Component):
 def swing(time):
     rate = np.sqrt(40 - 0.04)
     decay = np.exp(-0.2 * time)
-    return decay * (np.cos(rate * time) + 0.2 / rate * np.sin(rate * time)), -40 / rate * decay * np.sin(
-        rate * time
-    )
+    cos, sin = np.cos(rate * time), np.sin(rate * time)
+    return decay * (cos + 0.2 / rate * sin), -40 / rate * decay * sin
 
 
 def car_run(seconds=60, **changes):
@@ -329,7 +330,6 @@ def test_the_result_pickles_and_plots(car):
     axes = found.plot()
     assert found.plot(axes=(mine := plt.subplots(*axes.shape)[1])) is mine
     assert axes.shape == (2, 1) and np.abs(axes[1, 0].lines[0].get_ydata()).max() < 1e-3
-    plt.close("all")
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ from acausal import (
 from tests.acausal.parts import Force, Mass, component, rig
 from tests.checks import close
 
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
+
 RIDGE = Table(([0, 50.02, 50.03, 50.04, 100], [-1, 1]), [[0, 0], [0, 0], [1, 1], [0, 0], [0, 0]])
 PATCHES = {
     "rows of a table": lambda x: RIDGE(x, 0.3),

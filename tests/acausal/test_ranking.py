@@ -1,4 +1,3 @@
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
@@ -16,6 +15,8 @@ from acausal import (
 )
 from acausal.analysis.ranking import rank
 from tests.acausal.parts import component
+
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
 
 
 class Rocket(Component):
@@ -51,7 +52,6 @@ def test_an_event_time_with_steps_of_ones_own_and_a_start_value(rocket):
     assert [row.effect for row in ranking.rows] == pytest.approx([-0.2, 0.02], rel=1e-5)
     axes = ranking.plot()
     np.testing.assert_allclose([bar.get_width() for bar in axes.patches], [0.02, -0.2, -0.02, 0.2], rtol=1e-5)
-    plt.close("all")
 
 
 def test_a_figure_that_is_not_there(rocket):

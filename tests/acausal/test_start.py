@@ -18,6 +18,8 @@ from acausal import (
 from tests.acausal.parts import Coaster, Mass, Rotor, SlipTire, Wheel, component, rig
 from tests.checks import close
 
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
+
 
 def rolling():
     return rig("wheel.hub car.port", "rim.shaft wheel.shaft", car=Coaster(), wheel=Wheel(), rim=Rotor())

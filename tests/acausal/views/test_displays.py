@@ -25,6 +25,8 @@ from systems.driving import ElectricCar
 from tests.acausal.parts import component
 from tests.acausal.views.rigs import MARKUP, Page, braked_rotor
 
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
+
 
 def test_a_component_shows_its_ports_values_and_equations():
     page = Page(rotational.SpringDamper(stiffness="2 kN*m/rad"))

@@ -7,6 +7,8 @@ from acausal import Input, ModelError, Variable, assemble, der, explore, require
 from tests.acausal.parts import component
 from tests.acausal.views.rigs import MARKUP, braked_rotor
 
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
+
 
 def test_moving_a_slider_runs_and_draws_again(model):
     sliders = {"brake.limit": (0, 40), "rotor.speed": ("60 rpm", "600 rpm")}

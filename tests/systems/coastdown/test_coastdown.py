@@ -11,6 +11,8 @@ from systems import EXAMPLE_COASTDOWN, Coefficients, fit_coastdown
 from systems.cli import main
 from tests.campaigns import MASS, TRUTH, Day, exact_speed, gusty_runs
 
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
+
 SPEED = "speed (m/s)"
 
 
@@ -35,8 +37,9 @@ def check(day, log=None, runs=None, error=0.005, **options):
     return found
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def day():
+    """New for each test, since each log draws its noise from the day's generator."""
     return day_of(4)
 
 
@@ -224,4 +227,3 @@ def test_the_plot_has_the_force_the_log_and_each_run(day):
     assert found.plot(own) is own and own.lines[0].get_ydata()[0] == found.force(found.speed_range[0])
     with pytest.raises(ModelError, match="1, 2 or 10 axes, not 3"):
         found.plot(plt.subplots(3)[1])
-    plt.close("all")

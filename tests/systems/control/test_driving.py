@@ -15,6 +15,8 @@ from systems import (
 )
 from systems.control.vehicles import pushed_body, slipping_car
 
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
+
 HILLS = Road(grade_percent=Table([0, 400, 700, 1100, 1500, 2000, 2400], [0, 0, 6, 6, -7, -7, 0]))
 
 

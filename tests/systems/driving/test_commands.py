@@ -34,9 +34,8 @@ def test_plain_drive_follows_the_wltc_in_native_code(capsys):
 
 
 @pytest.mark.parametrize("command", ["no-such-compiler", "false"], ids=["missing", "broken"])
-def test_drive_works_without_a_compiler(command, monkeypatch, tmp_path, capsys):
+def test_drive_works_without_a_compiler(command, empty_cache, monkeypatch, capsys):
     monkeypatch.setenv("CC", command)
-    monkeypatch.setenv("ACAUSAL_CACHE", str(tmp_path / "cache"))
     Path("long.csv").write_text("time (s),speed (km/h)\n0,0\n10,36\n50,36\n100,36\n150,36\n200,36\n210,0\n")
     assert main(["drive", "--cycle", "long.csv", "--json", "--no-plot"]) == 0
     figures = json.loads(capsys.readouterr().out)

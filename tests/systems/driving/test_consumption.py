@@ -8,6 +8,8 @@ from components.vehicle import MagicFormulaTire
 from systems import CombustionCar, Cycle, ElectricCar, drive, drive_cycle, road_load_energy
 from tests.systems.driving import measured
 
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
+
 HOP = Cycle([0, 2, 10, 20, 26, 30], [0, 0, 14, 14, 0, 0], name="hop")
 
 
@@ -71,12 +73,8 @@ def test_a_car_that_cannot_follow_says_where_and_by_how_much(electric):
     reached = 8 * push / (1540 + (3.2 + 0.04 * 81) / 0.32**2)
     assert len(run.misses) == 1 and run.misses[0].error == pytest.approx(reached - 14, abs=0.35)
     with pytest.warns(ModelWarning, match="The battery runs out at"):
-        assert (
-            drive(electric, HOP, parameters={"battery.capacity": 1e7, "battery.initial_soc": 0.012})
-            .result["battery.soc"]
-            .min()
-            > -1e-4
-        )
+        run = drive(electric, HOP, parameters={"battery.capacity": 1e7, "battery.initial_soc": 0.012})
+    assert run.result["battery.soc"].min() > -1e-4
 
 
 def test_parts_can_be_replaced():

@@ -7,6 +7,8 @@ from acausal import ModelError, SimulationError
 from components.powertrain import Motor
 from systems import CombustionCar, ElectricCar, Performance
 
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
+
 MASS, RADIUS, WEIGHT = 1540, 0.32, 1540 * 9.81
 MOVED = MASS + (4 * 0.8 + 0.04 * 81) / RADIUS**2
 ROLLING, AIR = 0.009 * WEIGHT, 0.6 * 0.27 * 2.4

@@ -3,6 +3,7 @@
 import io
 import os
 import random
+import re
 import sys
 import tempfile
 import zipfile
@@ -35,10 +36,21 @@ PIECES = [
     b"\xff",
 ]
 PIECES += [b"time", b"speed", b"km/h", b"rpm", b"12:00:01", b"2024-01-01T", b"1,234", b"\xff\xff\xff\x7f"]
+DATE = re.compile(rb"\d{4}-\d\d-\d\dT[\d:]+Z")
 KINDS = ("csv", "txt", "xlsx", "mat", "mf4")
 
 
+def repacked(workbook, change):
+    """With `change(name, content)` in place of each member, and no time stamps."""
+    stream = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook)) as old, zipfile.ZipFile(stream, "w") as new:
+        for name in old.namelist():
+            new.writestr(zipfile.ZipInfo(name), change(name, old.read(name)), zipfile.ZIP_DEFLATED)
+    return stream.getvalue()
+
+
 def sample(kind):
+    """An intact log. Workbooks and MATLAB files lose their dates, so that a seed fixes the damage."""
     frame, stream = (
         pandas.DataFrame({"time_s": TIME, "speed_kmh": SPEED, "grade_pct": TIME / 9}),
         io.BytesIO(),
@@ -50,8 +62,10 @@ def sample(kind):
         stream.write(b"Test 3\n\n" + frame.to_string(index=False, decimal=",").encode())
     elif kind == "xlsx":
         frame.to_excel(stream, index=False)
+        return repacked(stream.getvalue(), lambda _, part: DATE.sub(b"2024-01-01T00:00:00Z", part))
     elif kind == "mat":
         scipy.io.savemat(stream, {"log": {name: values.to_numpy() for name, values in frame.items()}})
+        return b"MATLAB 5.0 MAT-file".ljust(116) + stream.getvalue()[116:]
     else:
         from asammdf import MDF, Signal
 
@@ -77,13 +91,10 @@ def variants(kind, count, seed=0):
     for _ in range(count):
         if kind != "xlsx" or chance.random() < 0.2:
             yield damaged(content, chance, kind in ("csv", "txt"))
-            continue
-        stream = io.BytesIO()
-        with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(stream, "w") as new:
-            for name in old.namelist():
-                part = old.read(name)
-                new.writestr(name, damaged(part, chance, True) if "sheet1" in name else part)
-        yield stream.getvalue()
+        else:
+            yield repacked(
+                content, lambda name, part: damaged(part, chance, True) if "sheet1" in name else part
+            )
 
 
 def campaign(kind, count, folder, seed=0):

@@ -1,7 +1,6 @@
 import datetime
 import io
 import tracemalloc
-import zipfile
 
 import numpy as np
 import openpyxl
@@ -207,12 +206,9 @@ def test_a_grade_in_percent_format_is_not_read_a_hundred_times_too_small(read):
 
 
 def test_a_stray_cell_cannot_ask_for_all_memory(read):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(workbook())) as old, zipfile.ZipFile(stream, "w") as new:
-        for name in old.namelist():
-            new.writestr(name, old.read(name).replace(b'r="B1"', b'r="XFD1048576"'))
+    stray = fuzz.repacked(workbook(), lambda _, part: part.replace(b'r="B1"', b'r="XFD1048576"'))
     with pytest.raises(DataError, match="stray cells"):
-        read(stream.getvalue(), "log.xlsx")
+        read(stray, "log.xlsx")
 
 
 def test_matlab_files(tmp_path):
