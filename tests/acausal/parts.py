@@ -168,6 +168,20 @@ class Slider(Component):
         yield self.port.force == friction(self.port.speed, self.limit)
 
 
+class Pendulum(Component):
+    """In Cartesian coordinates, so of index three."""
+
+    x = Variable(guess=1)
+    y = Variable()
+    tension = Variable()
+    length = Parameter(1.0)
+
+    def equations(self):
+        yield der(der(self.x)) == -self.tension * self.x
+        yield der(der(self.y)) == -self.tension * self.y - G
+        yield self.x**2 + self.y**2 == self.length**2
+
+
 class Coaster(System):
     """A body under road load."""
 
@@ -185,12 +199,13 @@ class Coaster(System):
 
 
 def rig(*connections, **parts):
-    """A system of `parts`. Each connection is a text of port paths, such as "a.shaft b.shaft"."""
+    """A system of `parts`. Each connection lists ends, such as "a.shaft b". A bare name means its `port`."""
     system = System()
     for name, part in parts.items():
         system.add(name, part)
     for connection in connections:
-        system.connect(*(getattr(parts[p.split(".")[0]], p.split(".")[1]) for p in connection.split()))
+        ends = (end.partition(".") for end in connection.split())
+        system.connect(*(getattr(parts[name], port or "port") for name, _, port in ends))
     return system
 
 

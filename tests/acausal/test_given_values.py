@@ -94,9 +94,11 @@ def test_durations_and_dates_count_in_seconds(times):
     assert result["level"] == pytest.approx([0, 0.5, 2])
 
 
-@pytest.mark.parametrize("values", [np.ma.masked_equal([1, -999], -999), np.array([1, 2j])])
-def test_masked_and_complex_data_is_refused(values):
-    with pytest.raises(DataError, match="row 2|complex"):
+@pytest.mark.parametrize(
+    ("values", "message"), [(np.ma.masked_equal([1, -999], -999), "row 2"), (np.array([1, 2j]), "complex")]
+)
+def test_masked_and_complex_data_is_refused(values, message):
+    with pytest.raises(DataError, match=message):
         Series([0, 1], values)
 
 

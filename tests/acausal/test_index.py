@@ -21,22 +21,10 @@ from acausal import (
     time,
     when,
 )
-from tests.acausal.parts import Gear, Mass, Rotor, Speed, Spring, Torque, component, driveline, rig
+from tests.acausal.parts import Gear, Mass, Pendulum, Rotor, Speed, Spring, Torque, component, driveline, rig
 from tests.checks import close
 
 PERIOD = 2.3678419475762
-
-
-class Pendulum(Component):
-    x = Variable(guess=1)
-    y = Variable()
-    tension = Variable()
-    length = Parameter(1.0)
-
-    def equations(self):
-        yield der(der(self.x)) == -self.tension * self.x
-        yield der(der(self.y)) == -self.tension * self.y - 9.81
-        yield self.x**2 + self.y**2 == self.length**2
 
 
 def test_pendulum(native):

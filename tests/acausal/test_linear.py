@@ -8,7 +8,7 @@ from scipy import signal
 from acausal import Input, ModelError, Parameter, Table, Variable, assemble, der
 from acausal.analysis.linear import linearize, steady_state
 from components.vehicle import SuspendedBody
-from tests.acausal.parts import Coaster, G, Pad, Rotor, Speed, Spring, Torque, component, rig
+from tests.acausal.parts import Coaster, G, Pad, Pendulum, Rotor, Speed, Spring, Torque, component, rig
 
 ROLLING = 0.012 * 1500 * G
 
@@ -56,7 +56,7 @@ def test_no_steady_state():
     model = assemble(rig("drive.shaft rotor.shaft", drive=Torque(torque=1), rotor=Rotor()))
     with pytest.raises(ModelError, match="rotor.shaft.speed keeps changing"):
         steady_state(model)
-    with pytest.raises(ModelError, match="body.speed (is not 5|keeps changing)"):
+    with pytest.raises(ModelError, match="body.speed is not 5"):
         steady_state(assemble(Coaster()), fixed={"body.speed": 5})
     with pytest.raises(ModelError, match="drag.area, which this steady state needs, must be at least 0"):
         steady_state(
@@ -77,8 +77,8 @@ def test_modes_response_and_other_packages():
         20 * np.log10(1 / 200 / 0.2 / 0.99**0.5), abs=0.05
     )
     assert phase.lines[0].get_ydata()[[0, -1]] == pytest.approx([0, -180], abs=1)
-    system = pytest.importorskip("control").ss(*linear)
-    assert system(s[1]) == pytest.approx(linear.to_control()(s[1]))
+    for system in pytest.importorskip("control").ss(*linear), linear.to_control():
+        assert system(s) == pytest.approx(1 / (2 * s**2 + 4 * s + 200))
     assert linear.to_control().input_labels == ["drive_torque"]
 
 
@@ -104,12 +104,10 @@ def test_stuck_friction_holds_its_part_still():
 
 
 def test_a_pendulum_in_cartesian_coordinates():
-    def equations(self):
-        yield der(der(self.x)) == -self.pull * self.x
-        yield der(der(self.y)) == -self.pull * self.y - G
-        yield self.x**2 + self.y**2 == 4
+    class Hanging(Pendulum):
+        x, y = Variable(guess=0.3), Variable(guess=-2)
 
-    model = assemble(component(equations, x=Variable(guess=0.3), y=Variable(guess=-2), pull=Variable()))
+    model = assemble(Hanging(length=2))
     linear = linearize(model, at=steady_state(model))
     assert len(linear.states) == 2
     assert linear.frequencies == pytest.approx([(G / 2) ** 0.5 / (2 * np.pi)])

@@ -160,7 +160,7 @@ def test_a_number_is_not_passed_between_scales():
         (lambda: assemble(Rotor), "Call the class"),
         (lambda: setattr(System(), "discs", [Rotor()] * 2), "copy"),
         (lambda: System().connect(Rotor().shaft, Rotor().shaft), "Add the part"),
-        (lambda: assemble(Torque()), "Nothing determines|compete"),
+        (lambda: assemble(Torque()), "compete to determine shaft.torque"),
     ],
 )
 def test_in_values_and_connections(make, message):

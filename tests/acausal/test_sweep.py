@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import loky
 import numpy as np
 import pytest
+from scipy import stats
 
 from acausal import (
     Component,
@@ -103,8 +104,6 @@ def test_mistakes_are_refused_before_any_run(tank, arguments, message):
 
 
 def test_random_cases_fill_each_slice_once_and_repeat():
-    from scipy import stats
-
     ranges = {"rate": (1, 3), "level": ("100 cm", "2 m"), "feed": stats.norm(5, 2)}
     cases = random_cases(ranges, 200)
     assert cases == random_cases(ranges, 200) != random_cases(ranges, 200, seed=1)
@@ -134,6 +133,7 @@ def on_workers(tank, **options):
     outputs = {"level": "level", "process": lambda _: os.getpid()}
     with pytest.warns(ModelWarning, match="1 of 31"):
         alone = sweep(tank, TIMES, cases, outputs, workers=1)
+    with pytest.warns(ModelWarning, match="1 of 31"):
         shared = sweep(tank, TIMES, cases, outputs, **options)
     np.testing.assert_array_equal(shared["level"], alone["level"])
     assert "at least 0" in str(shared.failures[30])

@@ -78,7 +78,7 @@ def test_newtons_plus_metres_names_the_part_and_the_line():
         (lambda s: report("y", s.curve(s.x) + s.x, "N"), "N and m"),
         (lambda s: report("y", no_event(s.x + s.load), "m"), "m and N"),
         (lambda s: report("y", casadi.if_else(s.x > 0, s.x, s.load), "m"), "m and N"),
-        (lambda s: report("y", friction(s.port.speed, s.load), "N*m"), r"N\*m and N|m\*N and N"),
+        (lambda s: report("y", friction(s.port.speed, s.load), "N*m"), r"m\*N and N"),
         (lambda s: report("y", friction(s.port.speed, s.load, s.x), "N"), "friction limits in N and m"),
         (lambda s: when(s.x > s.load), "compares"),
         (lambda s: when(time > 1, {s.x: s.port.speed}), "resets between m and m/s"),

@@ -8,8 +8,7 @@ import casadi
 from acausal import System, assemble, time
 from components import rotational
 from tests.benchmarks.timing import median_seconds, print_table
-from tests.components.mechanics.modelica_examples import EXAMPLES
-from tests.components.mechanics.test_modelica_examples import gaps
+from tests.components.mechanics.modelica_examples import EXAMPLES, gaps
 
 
 def example_row(reference, name):

@@ -30,7 +30,9 @@ def shaken(model):
 
 def library_paths(model):
     names = {kind.__name__ for kind in PARTS}
-    return [path for path, part in model._simulator.dae.flat.parts.items() if part.kind in names]
+    paths = [path for path, part in model._simulator.dae.flat.parts.items() if part.kind in names]
+    assert paths
+    return paths
 
 
 def test_the_search_finds_each_package():

@@ -37,6 +37,11 @@ class Air(Force):
         yield from super().equations()
 
 
+def in_wind():
+    """The model of 1 kg under `drive.force` and `wind.force`."""
+    return assemble(rig("body.port drive.port wind.port", body=Mass(mass=1), drive=Force(), wind=Force()))
+
+
 def goddard():
     ocp = OptimalControl(assemble(Rocket()), {"thrust": (0, 3.5)}, horizon=(0, None))
     ocp.minimize(-ocp.final(ocp["height"]))

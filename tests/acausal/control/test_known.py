@@ -6,7 +6,7 @@ import pytest
 
 from acausal import Input, Parameter, Series, Table, Variable, assemble, der, prefer, time
 from acausal.analysis.control import OptimalControl, Phase
-from tests.acausal.control.problems import KNOWN, Point, fastest, goddard, move, smoothest
+from tests.acausal.control.problems import KNOWN, Point, fastest, goddard, in_wind, move, smoothest
 from tests.acausal.parts import Force, Gear, Mass, Rotor, Slider, Speed, Torque, component, rig
 
 
@@ -184,7 +184,7 @@ def test_a_limit_that_depends_on_position(method):
     ids=["series", "expression"],
 )
 def test_inputs_that_jump_in_time(wind, horizon):
-    model = assemble(rig("body.port drive.port wind.port", body=Mass(mass=1), drive=Force(), wind=Force()))
+    model = in_wind()
     ocp = OptimalControl(model, {"drive.force": (0, 1)}, horizon, inputs={"wind.force": wind})
     ocp.minimize(ocp.duration - ocp.final("body.speed"))
     assert ocp.solve(20).cost == pytest.approx(0.5 * 1.97, rel=2e-3)

@@ -6,7 +6,7 @@ from scipy import linalg
 
 from acausal import Input, Mode, ModelError, Series, Variable, assemble, der, stop_when, time, when
 from acausal.analysis.control import OptimalControl, PredictiveController
-from tests.acausal.control.problems import Point, fastest
+from tests.acausal.control.problems import Point, fastest, in_wind
 from tests.acausal.parts import Force, Mass, Slider, component, rig
 
 
@@ -60,7 +60,7 @@ def test_the_plant_keeps_its_modes_and_stops():
 
 
 def test_it_sees_an_input_coming_and_takes_new_values():
-    model = assemble(rig("body.port drive.port wind.port", body=Mass(mass=1), drive=Force(), wind=Force()))
+    model = in_wind()
     gust = {"wind.force": Series([0, 3], [0, -1], hold=True)}
     ocp = OptimalControl(model, {"drive.force": (-2, 2)}, 2, inputs=gust)
     ocp.minimize(ocp.integral((ocp["body.speed"] - ocp.parameter("slope", 0.1) * time) ** 2))

@@ -20,7 +20,7 @@ from acausal import (
     when,
 )
 from acausal.analysis.control import OptimalControl, Phase, PredictiveController
-from tests.acausal.control.problems import Point, bryson_denham, car, fastest, move, smoothest
+from tests.acausal.control.problems import Point, bryson_denham, car, fastest, in_wind, move, smoothest
 from tests.acausal.parts import Force, Mass, component, rig
 
 
@@ -37,7 +37,7 @@ def test_a_new_solve_builds_nothing_and_starts_warm(monkeypatch):
 
 
 def test_new_data_for_an_input():
-    model = assemble(rig("body.port drive.port wind.port", body=Mass(mass=1), drive=Force(), wind=Force()))
+    model = in_wind()
     ocp = OptimalControl(model, {"drive.force": (0, 1)}, 2, inputs={"wind.force": Series([0, 2], [0, 1])})
     ocp.minimize(-ocp.final("body.speed"))
     assert ocp.solve(10).cost == pytest.approx(-3, rel=1e-4)

@@ -108,7 +108,8 @@ def test_the_start_does_not_hang_on_the_exported_one(compiled, law, exported, st
     code = compiled(component(equations, x=Variable(), y=Variable()), start={"y": exported})
     for y, x in starts.items():
         run = code({"start(y)": y})
-        assert run.status == BAD_VALUE if x is None else (run.status, run["x"]) == (OK, approx(x))
+        assert run.status == (BAD_VALUE if x is None else OK)
+        assert x is None or run["x"] == approx(x)
 
 
 def test_rival_preferences_and_a_loop_start_as_in_simulate(compiled):

@@ -16,7 +16,7 @@ import acausal
 from acausal import Input, ModelError, Parameter, Variable, assemble, der
 from tests.acausal.export.models import AWKWARD, Ball, awkward, coast, driven_rotor
 from tests.acausal.export.tools import cc
-from tests.acausal.parts import Coaster, G, component
+from tests.acausal.parts import Coaster, G, Pendulum, component
 from tests.benchmarks.models import HardStop
 from tests.checks import needs_compiler
 
@@ -213,13 +213,10 @@ def test_a_model_without_states(exported):
 
 
 def test_a_pendulum_with_second_derivatives_and_a_constraint(exported):
-    def equations(self):
-        yield der(der(self.x)) == -self.tension * self.x
-        yield der(der(self.y)) == -self.tension * self.y - G
-        yield self.x**2 + self.y**2 == self.length**2
+    class Hanging(Pendulum):
+        x, y = Variable(), Variable(guess=-1)
 
-    declared = {"x": Variable(), "y": Variable(guess=-1), "tension": Variable(), "length": Parameter(1.0)}
-    pendulum = component(equations, **declared)
+    pendulum = Hanging()
     file = exported(pendulum, start={"x": 0.6}, stop_time=3)
     expected = assemble(pendulum).simulate(3, parameters={"length": 2}, start={"x": 1.2})
     for mode in ("CoSimulation", "ModelExchange"):

@@ -7,6 +7,7 @@ relative quantities are b minus a, so its loads are those on port `b` here.
 import math
 
 import casadi
+import numpy as np
 
 from acausal import Series, System, Table, assemble
 from components import rotational as rot
@@ -19,6 +20,28 @@ EXAMPLES = {}
 
 def example(name):
     return lambda function: EXAMPLES.setdefault(name, function)
+
+
+def gaps(reference, name, **options):
+    """For each variable of the reference, the largest gap as a share of its peak."""
+    expected = np.genfromtxt(
+        reference / "peers/cases" / f"{name}.csv", delimiter=",", names=True, deletechars='"'
+    )
+    model, paths = EXAMPLES[name]()
+    model.check()
+    time, *variables = expected.dtype.names
+    result = model.simulate(expected[time], **options)
+    return {
+        v: np.abs(result[paths[v]] - expected[v]).max() / (np.abs(expected[v]).max() or 1) for v in variables
+    }
+
+
+def motion(*masses):
+    return {
+        f"{name}.{short}": f"{name}.{long}"
+        for name in masses
+        for short, long in (("s", "position"), ("v", "speed"))
+    }
 
 
 @example("Rotational_Backlash")
@@ -182,13 +205,6 @@ def rolling_wheel():
         drag=lin.QuadraticLoad(nominal_load=10, nominal_speed=5),
     )
     return model, {"inertia.w": "inertia.speed", **motion("mass"), "mass.a": "der(mass.speed)"}
-
-
-def motion(*masses):
-    return {f"{name}.{short}": f"{name}.{long}" for name in masses for short, long in SHORT.items()}
-
-
-SHORT = {"s": "position", "v": "speed"}
 
 
 @example("Translational_Accelerate")

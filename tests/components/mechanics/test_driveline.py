@@ -47,7 +47,7 @@ def test_a_gearbox_holds_any_torque_in_gear_and_none_in_neutral():
     result = model.simulate(2)
     assert (result["j1.speed"][-1], result["j2.speed"][-1]) == approx((1500, 250))
     assert model.simulate(1, inputs={"part.gear": 2})["j2.speed"][-1] == approx(-250)
-    with pytest.raises((ModelError, SimulationError), match="from 0 to 2"):
+    with pytest.raises(SimulationError, match="from 0 to 2"):
         model.simulate(1, inputs={"part.gear": 3})
 
 

@@ -96,7 +96,7 @@ def test_a_one_way_clutch_cannot_start_in_its_blocked_direction():
     parts = {"j1": rot.Inertia(inertia=1), "clutch": rot.OneWayClutch(), "j2": rot.Inertia(inertia=3)}
     model = model_of("j1 clutch.a", "clutch.b j2", **parts)
     assert model.simulate(1, start={"j1.speed": 4})["j2.speed"] == approx(4)
-    with pytest.raises((ModelError, SimulationError), match="faster than b, in clutch"):
+    with pytest.raises(SimulationError, match="faster than b, in clutch"):
         model.simulate(1, start={"j1.speed": 4, "j2.speed": 0})
 
 
@@ -131,7 +131,7 @@ def test_a_body_can_start_on_a_rigid_stop(start):
 
 
 def test_a_start_beyond_a_rigid_stop_is_refused():
-    with pytest.raises((ModelError, SimulationError), match="between the stops"):
+    with pytest.raises(SimulationError, match="between the stops"):
         falling().simulate(1, start={"stops.travel": 2})
 
 

@@ -27,6 +27,7 @@ def load_on(source):
 
 
 def supply_first():
+    """A stand is named for its first part."""
     rig = System()
     rig.source, rig.load = p.PowerSupply(), p.ElectricLoad(power=300)
     rig.connect(rig.load.link, rig.source.link)

@@ -28,9 +28,8 @@ def test_full_load_and_the_willans_line():
 def test_tables_replace_the_built_in_curves():
     fuel = Table(([100, 500], [0, 200]), [[1e-4, 2e-3], [9e-4, 8e-3]])
     result = bench(full_load=Table([100, 500], [50, 150]), fuel_map=fuel, demand=1e3).simulate([100, 300])
-    assert result["engine.torque"][-1] == pytest.approx(100) and result["engine.fuel_flow"][
-        -1
-    ] == pytest.approx(2.75e-3)
+    assert result["engine.torque"][-1] == pytest.approx(100)
+    assert result["engine.fuel_flow"][-1] == pytest.approx(2.75e-3)
     with pytest.raises(ModelError, match="fuel_map must be a table"):
         bench(fuel_map=1e-3, demand=0)
 

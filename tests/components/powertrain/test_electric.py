@@ -61,9 +61,8 @@ def discharge(power, **battery):
 
 def test_the_current_solves_the_circuit():
     result = discharge(36e3, voltage=400, resistance=0.4, capacity="10 kWh").simulate(90)
-    assert result["battery.current"] == pytest.approx(100) and result[
-        "battery.link.voltage"
-    ] == pytest.approx(360)
+    assert result["battery.current"] == pytest.approx(100)
+    assert result["battery.link.voltage"] == pytest.approx(360)
     assert result["battery.soc"][-1] == pytest.approx(0.8)
     assert result.energy()["lost"]["battery"] == pytest.approx(0.4 * 100**2 * 90)
 

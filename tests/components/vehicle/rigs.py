@@ -82,6 +82,11 @@ def first(result, paths, prefix=""):
     return [result[prefix + path][0] for path in paths.split()]
 
 
+def thrown_back(position):
+    """How far a car springs back from the furthest point of its stop."""
+    return position.max() - position[position.argmax() :].min()
+
+
 def instant(system, **start):
     """A very short run, for the values at its start."""
     return assemble(system).simulate([0, 1e-6], start=start)

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from acausal import AcausalError, ModelError, Series, Table, assemble
+from acausal import ModelError, Series, SimulationError, Table, assemble
 from components import (
     Chassis,
     CombinedSlipTire,
@@ -29,17 +29,13 @@ from components import (
 from components.rotational import LockedDifferential
 from components.signals import Constant
 from tests.components.vehicle import rigs
-from tests.components.vehicle.rigs import car, near
+from tests.components.vehicle.rigs import car, near, thrown_back
 
 BODY = FourWheelBody(rolling_coefficient=0)
 
 
 def steps(*pairs):
     return Series(*zip(*pairs, strict=True), hold=True)
-
-
-def thrown_back(position):
-    return position.max() - position[position.argmax() :].min()
 
 
 @pytest.mark.parametrize("tire", rigs.TIRES, ids=rigs.kind)
@@ -171,7 +167,7 @@ def test_mistakes_are_named():
     rig = RoadLoadBody().driven_by(force=0)
     rig.axle = FreeAxle(wheel=FialaWheel())
     rig.connect(rig.body.port, rig.axle.hub)
-    with pytest.raises(AcausalError, match="carry no load"):
+    with pytest.raises(SimulationError, match="carry no load"):
         assemble(rig).simulate(1)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from acausal import DataError, ModelWarning, assemble
 from components import Chassis, DiscBrake, FreeAxle, LongitudinalBody, Wheel, read_tir
-from tests.components.vehicle.rigs import instant, on_drum
+from tests.components.vehicle.rigs import instant, on_drum, thrown_back
 
 FIALA = """[UNITS]
 LENGTH = 'mm'
@@ -75,7 +75,7 @@ def test_each_files_wheel_skids_to_rest_and_holds_a_grade(sample, name):
     chassis = Chassis(body=LongitudinalBody(mass=mass, grade=-math.atan(0.2)), **axles)
     times = np.r_[np.linspace(0, 4, 401), 20, 620]
     position = assemble(chassis).simulate(times, start={"body.speed": 10}, native=False)["body.position"]
-    assert position.max() - position[position.argmax() :].min() < 0.05
+    assert thrown_back(position) < 0.05
     assert abs(position[-1] - position[-2]) < 1e-3
 
 

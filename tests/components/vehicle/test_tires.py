@@ -1,6 +1,5 @@
 import math
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
@@ -168,4 +167,3 @@ def test_plot_shows_the_curves():
     x, y = axes[1].lines[1].get_data()
     assert y == pytest.approx(FialaTire().forces(load=4000, slip_angle=np.radians(x)).fy)
     assert len(MagicFormulaTire().plot().lines) == 3
-    plt.close("all")

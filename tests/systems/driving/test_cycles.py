@@ -32,9 +32,8 @@ TRAPEZOID = Cycle([0, 5, 15, 35, 45, 50], [0, 0, 15, 15, 0, 0])
 def test_checksums(name):
     cycle, (last, km, top, total) = drive_cycle(name), CHECKSUMS[name]
     speed = cycle.speed / CYCLES[name][1]
-    assert cycle.time.tolist() == list(range(last + 1)) and cycle.distance / 1e3 == pytest.approx(
-        km, abs=1e-3
-    )
+    assert cycle.time.tolist() == list(range(last + 1))
+    assert cycle.distance / 1e3 == pytest.approx(km, abs=1e-3)
     assert (speed.max(), speed.sum()) == pytest.approx((top, total), abs=0.02)
     if name in PHASES:
         starts = [0, 590, 1023, 1478][: len(PHASES[name])]
@@ -99,9 +98,8 @@ def test_j2951_ratings():
     assert fast[:5] == pytest.approx((2, 3.6897, 1.6296, 4.04, 2), abs=1e-4)
     assert fast.rmsse * 3.6 == pytest.approx(0.78782, abs=1e-5)
     late = trace_ratings(TRAPEZOID, [0, 5.5, 15.5, 35.5, 45.5, 50], TRAPEZOID.speed, **CAR)
-    assert late[:5] == pytest.approx([0] * 5, abs=1e-9) and late.rmsse * 3.6 == pytest.approx(
-        1.6825, abs=1e-5
-    )
+    assert late[:5] == pytest.approx([0] * 5, abs=1e-9)
+    assert late.rmsse * 3.6 == pytest.approx(1.6825, abs=1e-5)
 
 
 def test_ratings_at_the_edges():

@@ -55,9 +55,8 @@ def test_units_tables_and_road_load(loaded):
     )
     assert (car.level, car.drive, car.mass) == ("detailed", "rear", pytest.approx(1542.214))
     assert car.road_load == pytest.approx((133.4466, -0.36, 0.3888))
-    assert car.motor.max_power == pytest.approx(149140) and car.motor.efficiency(
-        100 * np.pi, 100
-    ) == pytest.approx(0.85)
+    assert car.motor.max_power == pytest.approx(149140)
+    assert car.motor.efficiency(100 * np.pi, 100) == pytest.approx(0.85)
 
 
 @pytest.mark.parametrize(
@@ -170,6 +169,7 @@ def test_every_vehicle_of_the_real_list(reference):
     folder = reference / "data" / "epa"
     with open(folder / "vehicles_2022.csv") as stream:
         rows = [row for row in csv.DictReader(stream) if row["powertrain"] != "fuel cell"]
+    assert len(rows) == 32
     for row in rows:
         car = epa_vehicle(folder / "test_car_list_2022_extract.csv", row["model"])
         expected = [float(row[key]) for key in ("mass_kg", "a_N", "b_N_per_mps", "c_N_per_mps2")]
