@@ -1,4 +1,5 @@
-"""Parameter values that change what a friction element can do: an infinite limit, or a speed that cancels.
+"""Parameter values that change what a friction element can do: an infinite limit, a speed that cancels,
+or locks that repeat each other.
 
 Each function also returns expressions of the parameters, which are zero where its answer no longer holds.
 """
@@ -7,12 +8,14 @@ import casadi
 import numpy as np
 from casadi import SX
 
+from acausal.assembly.elimination import coefficients, eliminate
 from acausal.assembly.flat import Flat
 from acausal.assembly.numeric import evaluate, evaluate_rows
 from acausal.errors import ModelError
 from acausal.language.expressions import column, dependencies, entries, every_node, symbols_beside
 
 _CANCELLED = 1e-12  # A ratio of speeds below this is round-off.
+_SINGULAR = 1e11  # The condition number from which locks count as repeating each other.
 
 
 def blocking(limits: SX, flat: Flat, values: np.ndarray) -> tuple[SX, list[SX]]:
@@ -55,3 +58,17 @@ def immobile(speeds: SX, states: SX, parameters: SX, values: np.ndarray) -> tupl
     pairs = zip(entries(moves), found.tolist(), strict=True)
     conditions = [move == now for move, now in pairs if not move.is_constant()]
     return {i for i, now in zip(rows, found, strict=True) if not now}, conditions
+
+
+def redundant(response: SX, parameters: SX, values: np.ndarray) -> tuple[bool, list[SX]]:
+    """Whether elements can lock the same motion, given how their accelerations answer to their forces."""
+    if symbols_beside(casadi.vec(response.nz[:]), parameters).numel():
+        return True, []
+    roots, forces = casadi.sqrt(casadi.fabs(casadi.diag(response))), SX.sym("force", response.size1())
+    if roots.nnz() < forces.numel():
+        return True, []
+    elimination = eliminate(coefficients(response @ forces, forces, parameters, values), diagonal=True)
+    solution = elimination.solve(entries(roots * np.random.default_rng(0).uniform(1, 2, roots.numel())))
+    regular = casadi.norm_1(roots * column(solution[i] for i in range(len(solution)))) < _SINGULAR
+    now = bool(evaluate(casadi.Function("regular", [parameters], [regular]), values)[0].item())
+    return not now, [] if regular.is_constant() else [regular == float(now)]

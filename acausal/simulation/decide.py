@@ -157,9 +157,10 @@ class _Round:
         y[hybrid.counters, 0] = counters + _where(calm, holds != held, 0 * counters)
         least = self.floors + self.bands / 1000
         offsets = casadi.fmax(_where(hybrid.margin_rates < 0, self.bands, least) - hybrid.margins, least)
+        offsets[: len(dae.contacts), 0] *= _where((self.modes == 0) * (hybrid.firmness < 1), -1, 1)
         # Offsets change only at the end: until then they tell a crossing from what was let pass before.
         y[hybrid.discrete.stop : hybrid.count, 0] = _where(
-            calm * (1 - _either(pending)), offsets, hybrid.offsets
+            calm * (1 - _either(pending)), offsets, hybrid.signed_offsets
         )
         changed = switching + restarting + pivoting + firing > 0
         following = Memory(
@@ -242,7 +243,7 @@ class _Round:
         on the parts' order, and then the first, which is sure to end."""
         dae, modes = self.dae, entries(self.modes)
         forward, backward = self.hybrid.reserves
-        mobilities = dae.resolve(column(c.mobility for c in dae.contacts))
+        mobilities = dae.resolve(column(c.lock.mobility for c in dae.contacts))
         loads = mobilities * casadi.fabs(self.forces)
         # Stopping what is left of the speed is the impulse's job, and no reason to slide on.
         reserves = casadi.fmin(forward, backward) + 2 * casadi.fabs(self.hybrid.speeds) / mobilities

@@ -9,7 +9,7 @@ from acausal.assembly.numeric import evaluate
 from acausal.errors import ModelError, SimulationError, listing
 from acausal.language.expressions import column, dependencies
 from acausal.simulation.case import Case
-from acausal.simulation.hybrid import UNSETTLED
+from acausal.simulation.hybrid import STRAINED, UNSETTLED
 from acausal.simulation.march import Node, Stalled
 from acausal.simulation.settle import MAX_RESETS
 from acausal.simulation.simulator import building
@@ -67,6 +67,17 @@ def _unsolved_loops(case: Case, elapsed: float, y: np.ndarray, z: np.ndarray) ->
     return (
         f"no solution was found for {listing(loop.path for loop in unsolved)} in the loop through "
         f"{unsolved[0].parts}. Check that there is one, and give the variable a guess near it."
+    )
+
+
+def _strained(case: Case, elapsed: float, y: np.ndarray, z: np.ndarray) -> str:
+    hybrid = case.simulator.hybrid
+    strained = _values(case, [hybrid.strains], elapsed, y, z) > STRAINED
+    names = listing(str(c.friction.origin) for c in itertools.compress(hybrid.dae.contacts, strained))
+    return names and (
+        f"the load on {names} cannot be resolved. Either a lock jams a rigid path whose ratio is nearly the "
+        "same, or an inertia beside it is under a millionth of the others. Put a spring in series, or raise "
+        "that inertia."
     )
 
 
@@ -130,7 +141,7 @@ def halted(case: Case, node: Node) -> SimulationError | None:
         return jump(case, UNSETTLED - 1 - status, node.elapsed)
     if status == UNSETTLED:
         point = node.elapsed, node.y[0], node.z[0]
-        cause = _not_finite(case, *point) or _unsolved_loops(case, *point)
+        cause = _not_finite(case, *point) or _unsolved_loops(case, *point) or _strained(case, *point)
         circle = (
             f"no choice of modes is consistent for {_at_threshold(case, node)}. Look for conditions that "
             f"undo each other, a lock that jams a rigid path, or more than {MAX_RESETS} resets that set each "

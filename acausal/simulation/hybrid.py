@@ -7,11 +7,13 @@ import casadi
 from casadi import SX
 
 from acausal.assembly.dae import Dae
-from acausal.language.expressions import Expression, column, dependencies, entries, replace
+from acausal.language.expressions import Expression, column, dependencies, entries, replace, symbols_beside
 
 LOOK_AHEAD = 1e-9
 """As a share of an interval: a hundred times the accuracy to which events are located."""
 REST_SPEED = 1e-8
+STRAINED = 0.5
+"""The strain of a lock that fails a run: clearly less than the 1 at which its indicator fires."""
 UNSETTLED = -1
 """The status of a run whose modes have no consistent choice. Lower ones name a quantity that jumped."""
 
@@ -24,6 +26,9 @@ class Hybrid:
 
     An indicator is its margin plus its offset. Each transition sets the offsets so that every indicator
     is positive and clear of zero, because CasADi sees only crossings from positive to negative.
+
+    A minus sign on an offset marks an element that rests with next to no capacity. Opening and closing are
+    events though no mode changes, so that the impulse at the closing stops its speed's derivatives.
     """
 
     def __init__(self, dae: Dae) -> None:
@@ -35,9 +40,12 @@ class Hybrid:
         self.counters = slice(self.modes.stop, self.modes.stop + len(dae.events))
         self.switches = slice(self.counters.stop, self.discrete.stop)
         self.has_events = bool(dae.contacts or dae.switches or dae.events)
-        self.offsets = SX.sym("offset", contacts + len(dae.switches))
+        self.signed_offsets = SX.sym("offset", contacts + len(dae.switches))
+        self.offsets = column(
+            [casadi.fabs(self.signed_offsets[:contacts, 0]), self.signed_offsets[contacts:, 0]]
+        )
         self.log = SX.sym("log", 3 if self.has_events else 0)
-        self.y = column([dae.x, dae.d, self.offsets, self.log])
+        self.y = column([dae.x, dae.d, self.signed_offsets, self.log])
         self.size = self.y.numel()
         self.count, self.event_time, self.status = range(self.size - 3, self.size)
         self.point = [dae.t, self.y, dae.z, dae.p, dae.w]
@@ -55,7 +63,7 @@ class Hybrid:
 
     @functools.cached_property
     def units(self) -> SX:
-        return self._resolved([c.unit for c in self.dae.contacts])
+        return self._resolved([c.lock.unit for c in self.dae.contacts])
 
     @functools.cached_property
     def arguments(self) -> SX:
@@ -68,16 +76,32 @@ class Hybrid:
     @functools.cached_property
     def reserves(self) -> tuple[SX, SX]:
         """For each friction element, how much more load it holds forward, and backward."""
-        contacts = self.dae.contacts
-        both = self._resolved([c.hold[0] - c.load for c in contacts] + [c.hold[1] + c.load for c in contacts])
-        return both[: len(contacts), 0], both[len(contacts) :, 0]
+        locks = [contact.lock for contact in self.dae.contacts]
+        both = self._resolved([x.hold[0] - x.load for x in locks] + [x.hold[1] + x.load for x in locks])
+        return both[: len(locks), 0], both[len(locks) :, 0]
+
+    @functools.cached_property
+    def strains(self) -> SX:
+        return self._resolved([c.lock.strain for c in self.dae.contacts])
+
+    @functools.cached_property
+    def firmness(self) -> SX:
+        """That of each friction element, or 1 where it is the same throughout a run."""
+        found = self._resolved([c.lock.firmness for c in self.dae.contacts])
+        varying = dependencies(found, symbols_beside(found, self.dae.p))
+        return column(e if row else 1 for e, row in zip(entries(found), varying, strict=True))
 
     @functools.cached_property
     def margins(self) -> SX:
         """How far each friction element, then each switch, is from changing."""
         reserves, found = entries(casadi.fmin(*self.reserves)), []
-        for contact, speed, reserve in zip(self.dae.contacts, entries(self.speeds), reserves, strict=True):
-            mode = contact.friction.mode
+        pairs = zip(entries(self.firmness), entries(self.strains), strict=True)
+        for i, (firmness, strain) in enumerate(pairs):
+            contact, speed = self.dae.contacts[i], self.speeds[i]
+            due = strain > 1
+            if not firmness.is_constant():
+                due += casadi.if_else(self.signed_offsets[i] < 0, firmness > 2, firmness < 0.5)
+            mode, reserve = contact.friction.mode, casadi.if_else(due, -1, reserves[i])
             found.append(
                 casadi.if_else(mode, mode * speed, -casadi.fabs(speed) if contact.prescribed else reserve)
             )
@@ -128,7 +152,7 @@ class Hybrid:
         """Integrands that make the solver's steps follow what the indicators watch, though no state moves."""
         loads, prescribed = [], []
         for i, contact in enumerate(self.dae.contacts):
-            sides, unit = zip(self.reserves, contact.hold, (1, 0.4), strict=True), self.units[i]
+            sides, unit = zip(self.reserves, contact.lock.hold, (1, 0.4), strict=True), self.units[i]
             shares = [w * r[i] / (self.dae.resolve(hold) + unit) for r, hold, w in sides if not hold.is_inf()]
             if contact.prescribed:
                 prescribed.append(self.speeds[i])

@@ -12,6 +12,7 @@ import numpy as np
 from casadi import MX, SX
 
 from acausal.assembly.finite import ROOTS
+from acausal.assembly.locks import without_derivative
 from acausal.language.expressions import column, operations, replace
 from acausal.simulation.features import approaches
 from acausal.simulation.hybrid import LOOK_AHEAD, Hybrid
@@ -174,6 +175,6 @@ def _timing(hybrid: Hybrid, tau: SX, length: SX) -> SX:
     one of a rising margin, whose root lies in the past, perhaps before the last event.
     """
     first, rates = hybrid.margins + hybrid.offsets, length * hybrid.margin_rates
-    here = tau - casadi.floor(tau * 2.0**100) / 2.0**100  # zero, with a rate of one
+    here = tau - without_derivative(tau)  # zero, with a rate of one
     timing = casadi.if_else(casadi.fabs(first) < -1e-3 * rates, first, here)
     return column([timing, timing[hybrid.turning, 0]])

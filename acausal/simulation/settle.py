@@ -3,9 +3,9 @@
 import casadi
 from casadi import MX, SX
 
-from acausal.language.expressions import column, replace
+from acausal.language.expressions import column, entries, replace
 from acausal.simulation.decide import Memory, after_resets, decide, memory_sizes, newton_step
-from acausal.simulation.hybrid import UNSETTLED, Hybrid, jumped
+from acausal.simulation.hybrid import STRAINED, UNSETTLED, Hybrid, jumped
 
 MAX_RESETS = 3
 """How many resets of continuous states may set each other off in one instant."""
@@ -74,6 +74,8 @@ class Settler:
             broken = self._broken(t, unreset, (y, z), p, w)
             places = casadi.DM(range(2 + len(hybrid.steady) - broken.numel(), 2 + len(hybrid.steady)))
             status = casadi.fmin(status, -casadi.mmax(broken * places))
+        if not all(strain.is_zero() for strain in entries(hybrid.strains)):
+            jammed += hybrid.function("strained", [casadi.sum1(hybrid.strains > STRAINED)])(t, y, z, p, w)
         jammed *= y[hybrid.status] == 0  # A part's own requirement says it better.
         status = casadi.if_else(memory.active + casadi.sum1(memory.pending) + jammed > 0, UNSETTLED, status)
 

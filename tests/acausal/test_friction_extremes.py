@@ -10,6 +10,7 @@ from acausal import (
     Input,
     ModelError,
     Parameter,
+    Series,
     SimulationError,
     Variable,
     assemble,
@@ -87,3 +88,78 @@ def test_a_clutch_across_a_rigid_path():
     assert (result["a.shaft.speed"][-1], result.events) == (approx(3), [])
     # At a ratio of 2 the clutch slips at half the speed of a, and so takes 0.5 N m from it.
     assert model.simulate(1, parameters={"gear.ratio": 2})["a.shaft.speed"][-1] == approx(5.5 / 1.25)
+
+
+def three_rotors(middle, *limits, torque):
+    """Two rotors of 10 kg m2. A clutch joins the first to a middle one, and others that to the last."""
+    clutches = {f"c{k}": Clutch(limit=limit) for k, limit in enumerate(limits)}
+    a, b = (" ".join(f"{name}.{port}" for name in list(clutches)[1:]) for port in "ab")
+    joints = "first.shaft source.shaft c0.a", f"c0.b middle.shaft {a}", f"{b} last.shaft"
+    rotors = {"first": Rotor(inertia=10), "middle": Rotor(inertia=middle), "last": Rotor(inertia=10)}
+    return assemble(rig(*joints, **rotors, **clutches, source=Torque(torque=torque)))
+
+
+@pytest.mark.parametrize("beside", [(), (5,)])
+def test_a_huge_limit_does_not_soften_the_others(beside):
+    model = three_rotors(10, 10, 1, *beside, torque=10 * time)
+    for huge in 1e6, 1e9, 1e20:
+        result = model.simulate([0, 1, 2], parameters={"c1.limit": huge})
+        assert [(e.path, e.time) for e in result.events] == [("c0.friction.mode", approx(1.5, rel=1e-4))]
+        assert result["first.shaft.speed"][1] == approx(1 / 6)
+        assert result["last.shaft.speed"] == approx([0, 1 / 6, 0.625])
+
+
+@pytest.mark.parametrize(("middle", "limits"), [(1e-8, [200]), (1e-3, [200, 200])])
+def test_a_light_shaft_between_clutches_does_not_slip(middle, limits):
+    result = three_rotors(middle, 100, *limits, torque=100).simulate(1)
+    for rotor in "first", "middle", "last":
+        assert result[f"{rotor}.shaft.speed"][-1] == approx(100 / (20 + middle))
+
+
+def test_a_shaft_too_light_for_clutches_that_share_its_load_is_refused():
+    with pytest.raises(
+        SimulationError, match=r"the load on c0 .*c2 .* cannot be resolved.*raise that inertia"
+    ):
+        three_rotors(1e-7, 100, 200, 200, torque=100).simulate(1)
+
+
+def freewheels(ratio):
+    """Two in series, beside a gear. They jam it unless its ratio is 1."""
+
+    def equations(self):
+        first = friction(self.ratio * self.v - self.between, (math.inf, 0), name="first")
+        second = friction(self.between - self.v, (math.inf, 0), name="second")
+        yield der(self.v) == 10 - self.ratio * first + second
+        yield der(self.between) == first - second
+
+    return assemble(component(equations, v=Variable(), between=Variable(), ratio=ratio))
+
+
+def test_freewheels_jam_a_gear_whose_ratio_is_nearly_theirs():
+    model = freewheels(Parameter(1.0002))
+    assert model.simulate(1)["v"][-1] == approx(0, abs=1e-6)
+    assert model.simulate(1, parameters={"ratio": 1})["v"][-1] == approx(5)
+
+
+def test_a_jam_whose_load_grows_without_bound_is_refused():
+    with pytest.raises(SimulationError, match=r"t = 0.9\d* s: .* a lock jams a rigid path"):
+        freewheels(Input(1 + (time - 1) ** 2)).simulate(2)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize(
+    "limit",
+    [
+        Series([0, 1, 2, 4], [5, 0, 5, 5], hold=True),
+        Series([0, 1, 2, 4], [5, 0, 0, 5]),
+        50 * casadi.fmax(casadi.fabs(time - 1.5) - 0.5, 0),
+    ],
+)
+def test_a_brake_that_closes_without_load_stops_the_derivatives(limit, shared):
+    parts = {"rotor": Rotor(inertia=2), "pad": Pad(limit=limit), "source": Torque(torque=0)}
+    parts |= {"spare": Pad(limit=0)} if shared else {}
+    model = assemble(rig(" ".join(f"{name}.shaft" for name in parts), **parts))
+    result = model.simulate([0, 0.5, 1.5, 2.1, 3], sensitivities=["source.torque"])
+    assert result.derivative("rotor.shaft.speed", "source.torque") == approx([0, 0, 0.25, 0, 0], abs=1e-5)
+    slopes = model.simulate(3).gradient("rotor.angle", ["source.torque"])
+    assert (slopes["source.torque"], result.events) == (approx(0.25, rel=1e-4), [])

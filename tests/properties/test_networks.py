@@ -29,7 +29,8 @@ def attempt(items, *naming, tolerance=1e-9):
         # A run may fail only where the network asks for an impact through a lock, or jams.
         kinds = {item.kind for item in items}
         struck = r.EndStops in kinds and "that it blocks" in str(error)
-        jammed = {r.Gearbox, r.VariableGear} <= kinds and "jams a rigid path" in str(error)
+        locks = not kinds.isdisjoint([r.Gearbox, r.OneWayClutch])
+        jammed = locks and r.VariableGear in kinds and "jams a rigid path" in str(error)
         assert isinstance(error, ModelError) or struck or jammed
         assert any((naming[1] if naming else "p{}".format)(k) in str(error) for k in range(len(items)))
         return None
@@ -78,7 +79,7 @@ def check_books(result):
     assert books["lost"].min() > -1e-6 * size
 
 
-@seeds(8, also=[103, 116, 303])
+@seeds(8, also=[103, 116, 212, 303])
 def test_any_network_is_refused_or_closes_its_energy_balance(seed):
     if result := attempt(mixed(seed), tolerance=1e-6):
         check_books(result)
