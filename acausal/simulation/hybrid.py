@@ -92,16 +92,22 @@ class Hybrid:
         return column(e if row else 1 for e, row in zip(entries(found), varying, strict=True))
 
     @functools.cached_property
+    def unchanged_grip(self) -> SX:
+        """An indicator that is negative once an element at rest has opened or closed."""
+        found = [SX(1)]
+        for i, (contact, firmness) in enumerate(zip(self.dae.contacts, entries(self.firmness), strict=True)):
+            if not firmness.is_constant():
+                margin = casadi.if_else(self.signed_offsets[i] < 0, 2 - firmness, 2 * firmness - 1)
+                found.append(casadi.if_else(contact.friction.mode, 1, margin))
+        return casadi.fmax(casadi.mmin(column(found)), -1)
+
+    @functools.cached_property
     def margins(self) -> SX:
         """How far each friction element, then each switch, is from changing."""
         reserves, found = entries(casadi.fmin(*self.reserves)), []
-        pairs = zip(entries(self.firmness), entries(self.strains), strict=True)
-        for i, (firmness, strain) in enumerate(pairs):
-            contact, speed = self.dae.contacts[i], self.speeds[i]
-            due = strain > 1
-            if not firmness.is_constant():
-                due += casadi.if_else(self.signed_offsets[i] < 0, firmness > 2, firmness < 0.5)
-            mode, reserve = contact.friction.mode, casadi.if_else(due, -1, reserves[i])
+        rows = zip(self.dae.contacts, entries(self.speeds), reserves, entries(self.strains), strict=True)
+        for contact, speed, reserve, strain in rows:
+            mode, reserve = contact.friction.mode, casadi.if_else(strain > 1, -1, reserve)
             found.append(
                 casadi.if_else(mode, mode * speed, -casadi.fabs(speed) if contact.prescribed else reserve)
             )
@@ -146,7 +152,8 @@ class Hybrid:
             return SX(0)
         pairs = zip(dae.contacts, entries(self.speeds), strict=True)
         still = [casadi.logic_or(c.friction.mode, casadi.fabs(v) < REST_SPEED) for c, v in pairs]
-        return casadi.logic_all(column([1, *(margin > 1e-4 for margin in entries(self.margins)), *still]))
+        clear = (margin > 1e-4 for margin in (*entries(self.margins), self.unchanged_grip))
+        return casadi.logic_all(column([*clear, *still]))
 
     def followed(self) -> SX:
         """Integrands that make the solver's steps follow what the indicators watch, though no state moves."""

@@ -70,8 +70,9 @@ class Problem:
         running, zero, timing, followed = SX(1), SX(0, 1), SX(0, 1), SX(0, 1)
         if hybrid.has_events:
             running = casadi.logic_not(hybrid.y[hybrid.status])
-            requested = casadi.if_else(u[SETTLE], u[INDEX] + 0.5 - tau, 1)
+            requested = casadi.if_else(u[SETTLE], u[INDEX] + 0.5 - tau, _here(tau))
             needed = casadi.if_else(hybrid.undisturbed(), 1, requested)
+            needed = casadi.if_else(u[SETTLE], needed, hybrid.unchanged_grip)
             zero = casadi.if_else(running, column([hybrid.indicators(u[LENGTH]), needed]), 1)
             timing = column([_timing(hybrid, tau, u[LENGTH]), requested])
             followed = hybrid.followed()
@@ -85,15 +86,16 @@ class Problem:
 
         symbols, hoisted = SX(0, 1), SX(0, 1)
         if dae.p.numel():
-            joined, found, values = casadi.extract_parametric(casadi.cse(column(parts)), dae.p)
+            # Indicators repeat much of the equations. Without them a search for repeats finds little.
+            joined = casadi.cse(column(parts)) if hybrid.has_events else column(parts)
+            joined, found, values = casadi.extract_parametric(joined, dae.p)
             parts = casadi.vertsplit(joined, np.cumsum([0, *(part.numel() for part in parts)]).tolist())
             symbols, hoisted = column(found), column(values)
         p = column([dae.p, origin, symbols])
         self.parameters = casadi.Function("hoist", [dae.p, origin], [column([dae.p, origin, hoisted])])
         inputs = [tau, x, z, p, u]
         self.dae = casadi.Function("dae", inputs, parts[:4], casadi.dyn_in(), casadi.dyn_out())
-        rates_only = {"is_diff_in": [True, True, True, False, False]}  # Derivatives go through `timing`.
-        self._indicators = casadi.Function("zeroF", inputs, parts[4:], casadi.dyn_in(), ["zero"], rates_only)
+        self._zero = parts[4]
         self.transition = self.guard = None
         if hybrid.has_events:
             unpack = casadi.Function("unpack", inputs, [*point, span, elapsed])
@@ -101,7 +103,10 @@ class Problem:
             soon = hybrid.margins + LOOK_AHEAD * span * hybrid.margin_rates
             least = [
                 casadi.mmin(column([1, e]))
-                for e in (hybrid.margins + hybrid.offsets, soon[len(dae.contacts) :, 0])
+                for e in (
+                    column([hybrid.margins + hybrid.offsets, hybrid.unchanged_grip]),
+                    soon[len(dae.contacts) :, 0],
+                )
             ]
             self.guard = casadi.Function(
                 "guard", inputs, [casadi.cse(replace(casadi.if_else(running, column(least), 1), old, new))]
@@ -125,6 +130,24 @@ class Problem:
         return casadi.Function("transition", [index, *inputs], results, casadi.event_in(), casadi.event_out())
 
     @functools.cached_property
+    def _indicators(self) -> casadi.Function:
+        """Their rates are never negative at an interval's start, so the search places no event just there.
+
+        At such an event CasADi's reverse sweep would lose the whole adjoint.
+        """
+        definition = "zeroF", self.dae.sx_in(), [self._zero], casadi.dyn_in(), ["zero"]
+        options = {"is_diff_in": [True, True, True, False, False]}  # Derivatives go through `timing`.
+        true = casadi.Function(*definition, options).forward(1)
+        inputs = true.sx_in()
+        at_start = inputs[0] == inputs[4][INDEX]
+        # A moment later, since a corner at the very start would hide a rate.
+        ahead = [e + at_start * LOOK_AHEAD * rate for e, rate in zip(inputs[:3], inputs[6:], strict=False)]
+        (rates,) = true.call([*ahead, *inputs[3:]])
+        rates = casadi.if_else(at_start, casadi.fabs(rates), rates)
+        rising = casadi.Function(true.name(), inputs, [rates], true.name_in(), true.name_out())
+        return casadi.Function(*definition, {**options, "cache": {true.name(): rising}})
+
+    @functools.cached_property
     def _jacobian(self) -> casadi.Function:
         """The integrator's own keeps zero columns for the discrete variables, through which its
         factorisation does needless work and spreads round-off to them."""
@@ -145,12 +168,13 @@ class Problem:
         tolerance *= np.sqrt(max(self.moving, 1) / (self.size + self.moving - len(self.hybrid.dae.states)))
         options.update(reltol=tolerance, abstol=tolerance * ABSOLUTE[solver], show_eval_warnings=False)
         options.setdefault("step0", 0.1)
-        own = options["cache"] = {"zeroF": self._indicators}  # These stand in for the integrator's own.
+        own: dict[str, casadi.Function] = options.setdefault("cache", {})  # stand-ins for the integrator's
         if solver == "rosenbrock":
             options.update(init_tol=0.1, init_max_iter=50)
             own["jacF"] = self._jacobian
         if self.transition is not None:
             hide_event_messages()
+            own["zeroF"] = self._indicators
             options.update(transition=self.transition, event_tol=LOOK_AHEAD / 100, max_event_iter=60)
         return casadi.integrator("integrate", solver, self.dae, 0.0, list(range(1, intervals + 1)), options)
 
@@ -175,6 +199,11 @@ def _timing(hybrid: Hybrid, tau: SX, length: SX) -> SX:
     one of a rising margin, whose root lies in the past, perhaps before the last event.
     """
     first, rates = hybrid.margins + hybrid.offsets, length * hybrid.margin_rates
-    here = tau - without_derivative(tau)  # zero, with a rate of one
-    timing = casadi.if_else(casadi.fabs(first) < -1e-3 * rates, first, here)
+    late = without_derivative(2.0**-46 * (tau + 64) * rates)  # so that no rounding leaves it before the root
+    timing = casadi.if_else(casadi.fabs(first) < -1e-3 * rates, first - late, _here(tau))
     return column([timing, timing[hybrid.turning, 0]])
+
+
+def _here(tau: SX) -> SX:
+    """Zero, with a rate of one."""
+    return tau - without_derivative(tau)

@@ -14,6 +14,7 @@ from acausal.assembly.dae import Dae
 from acausal.assembly.numeric import evaluate
 from acausal.assembly.parameters import ParameterSet
 from acausal.language.expressions import column, dependencies, entries, replace
+from acausal.language.tracing import direct_operators
 from acausal.simulation.hybrid import Hybrid
 from acausal.simulation.integrator import Problem
 from acausal.simulation.settle import Settler
@@ -33,7 +34,11 @@ class Simulator:
 
     def kept(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
         with building:
-            made = self._kept.pop(key) if key in self._kept else make()
+            if key in self._kept:
+                made = self._kept.pop(key)
+            else:
+                with direct_operators():
+                    made = make()
             self._kept[key] = made
             if len(self._kept) > _MAX_KEPT:
                 del self._kept[next(iter(self._kept))]
