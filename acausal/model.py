@@ -18,6 +18,7 @@ from acausal.errors import ModelError
 from acausal.language.component import Component
 from acausal.result import Result
 from acausal.simulation.case import Case, prepare, with_corners
+from acausal.simulation.confirm import with_confirmed_sensitivities
 from acausal.simulation.energy import run_with_powers
 from acausal.simulation.function import as_function
 from acausal.simulation.run import Trajectory, for_derivatives, run
@@ -110,9 +111,11 @@ class Model:
         if not isinstance(varied, Collection):
             raise ModelError(f"sensitivities takes a list of paths, not {varied!r}.")
         arguments = times, parameters, start, inputs, varied, tolerance, solver, native
-        make = functools.partial(prepare, self._simulator, *arguments)
+        case = prepare(self._simulator, *arguments)
         finished = functools.partial(_finished, runner=run_with_powers if energy else run)
-        return Result(with_corners(make, finished) if len(varied) else finished(make()))
+        return Result(
+            with_confirmed_sensitivities(with_corners(case, finished)) if len(varied) else finished(case)
+        )
 
     def function(
         self,
@@ -139,7 +142,7 @@ class Model:
                 return as_function(case, nominal, [outputs] if isinstance(outputs, str) else outputs)
 
         arguments = times, values, start, inputs, parameters, tolerance, solver
-        return with_corners(functools.partial(prepare, self._simulator, *arguments), convert)
+        return with_corners(prepare(self._simulator, *arguments), convert)
 
     def export_c(
         self,

@@ -82,18 +82,19 @@ def _is_squares(node: SX) -> bool:
     """Whether it is a weighted sum of squares."""
     if node.is_op(casadi.OP_ADD):
         return all(map(_is_squares, operands(node)))
-    factors = _factors(node)
-    varying = [factor.element_hash() for factor in factors if not factor.is_constant()]
-    return len(set(varying)) < len(varying) or len(factors) > 1 and any(map(_is_squares, factors))
+    found = factors(node)
+    varying = [factor.element_hash() for factor in found if not factor.is_constant()]
+    return len(set(varying)) < len(varying) or len(found) > 1 and any(map(_is_squares, found))
 
 
-def _factors(node: SX) -> list[SX]:
+def factors(node: SX) -> list[SX]:
+    """The factors of a product. A divisor or a doubling counts as the factor 1."""
     if node.op() in (casadi.OP_DIV, casadi.OP_TWICE):
-        return [*_factors(node.dep(0)), SX(1)]
+        return [*factors(node.dep(0)), SX(1)]
     if node.is_op(casadi.OP_SQ):
         return 2 * operands(node)
     return (
-        [f for operand in operands(node) for f in _factors(operand)] if node.is_op(casadi.OP_MUL) else [node]
+        [f for operand in operands(node) for f in factors(operand)] if node.is_op(casadi.OP_MUL) else [node]
     )
 
 

@@ -37,10 +37,10 @@ from acausal.language.table import Table, called_tables
 _ROUNDING = {casadi.OP_FLOOR, casadi.OP_CEIL, casadi.OP_FMOD, casadi.OP_REMAINDER}
 _JUMPS = {casadi.OP_LT, casadi.OP_LE, casadi.OP_SIGN, casadi.OP_COPYSIGN, casadi.OP_ATAN2, *_ROUNDING}
 KINKS = {casadi.OP_FABS, casadi.OP_FMIN, casadi.OP_FMAX}
-_CURVES = {casadi.OP_TANH, casadi.OP_ERF, casadi.OP_ATAN, *EXPONENTIALS}
-_PEAKS = {casadi.OP_SQ, casadi.OP_POW, casadi.OP_CONSTPOW, *_CURVES}
+CURVES = {casadi.OP_TANH, casadi.OP_ERF, casadi.OP_ATAN, *EXPONENTIALS}
+_PEAKS = {casadi.OP_SQ, casadi.OP_POW, casadi.OP_CONSTPOW, *CURVES}
 _ONE_SIDED = {casadi.OP_LT, casadi.OP_LE, casadi.OP_FMIN, casadi.OP_FMAX}
-_BENDS = {casadi.OP_FABS, *_ONE_SIDED, *_CURVES}
+_BENDS = {casadi.OP_FABS, *_ONE_SIDED, *CURVES}
 
 
 class Switch(NamedTuple):

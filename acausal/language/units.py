@@ -116,7 +116,9 @@ def magnitudes(value: Any, unit: str, what: str) -> Any:
         if isinstance(value, str):
             match = _NUMBER_AND_UNIT.fullmatch(value)
             if not match or match[2].startswith(","):
-                raise ModelError("Write a number with a decimal point, then its unit, like '1.5 m'.")
+                raise ModelError(
+                    f"Write a number with a decimal point, then its unit, like '1.5 {unit or 'm'}'."
+                )
             return convert(float(match[1]), match[2].strip() or unit, unit)
         if hasattr(value, "magnitude") and hasattr(value, "units"):
             value = _expressed(value, unit)

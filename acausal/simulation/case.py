@@ -65,11 +65,41 @@ class Case:
     def states(self) -> list[str]:
         return [state.path for state in (self.unprobed or self.simulator).dae.states]
 
+    @property
+    def _has_corners(self) -> bool:
+        plain = self.unprobed or self.simulator
+
+        def found() -> bool:
+            dae = plain.dae
+            held = hold_switches(dae.flat, self.choice.values.tolist(), dae.replaced, False, kinks=True)
+            return len(held.switches) > len(dae.switches)
+
+        return plain.dae.kinks or plain.kept("corners", found)
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether a law has a corner or a smooth step, across which derivatives may go wrong."""
+        return self._has_corners or (self.unprobed or self.simulator).curves.nnz_out(0) > 0
+
     def located(self) -> "Case":
         """This case with its corners located, if they are not yet."""
         plain = self.unprobed or self.simulator
-        simulator = plain if plain.dae.kinks else variant(plain, self.choice.values, {}, kinks=True)
-        return self if simulator is plain else dataclasses.replace(self, simulator=simulator, unprobed=None)
+        if plain.dae.kinks or not self._has_corners:
+            return self
+        simulator = variant(plain, self.choice.values, {}, kinks=True)
+        return dataclasses.replace(self, simulator=simulator, unprobed=None)
+
+    def moved(self, values: np.ndarray, changes: np.ndarray) -> "Case":
+        """This case without derivatives, after `changes` in the `values` of `varied`."""
+        (given, follows, _), start, table = self.choice, dict(self.start), self.simulator.parameters
+        given = given.copy()
+        for path, value, change in zip(self.varied, values.tolist(), changes.tolist(), strict=True):
+            if path in table.index:
+                given[table.index[path]] += change
+            else:
+                start[path] = value + change
+        choice = Choice(given, follows, evaluate(table.function, given, follows)[0])
+        return dataclasses.replace(self, choice=choice, start=start, varied=())
 
     def plan(self) -> Plan:
         simulator = self.simulator
@@ -154,7 +184,6 @@ def prepare(
     tolerance: float = 1e-6,
     solver: str | None = None,
     native: bool | None = None,
-    kinks: bool = False,
 ) -> Case:
     check_settings(tolerance, solver, native)
     grid, flat = output_times(times), base.dae.flat
@@ -168,7 +197,7 @@ def prepare(
         ):
             found[table.index[signal.path] + 1] = 0.0
     choice = table.choose(found, [table.index[path] for path in (*series, *expressions)])
-    simulator = variant(base, choice.values, expressions, kinks)
+    simulator = variant(base, choice.values, expressions)
     if solver == "erk" and simulator.dae.loops:
         raise ModelError(
             f"solver='erk' cannot solve the loop in {simulator.dae.loops[0].parts}. Leave solver out."
@@ -234,11 +263,6 @@ def variant(
     def assembled() -> Simulator:
         return Simulator(build_dae(flat, values, {**base.dae.replaced, **expressions}, kinks=kinks))
 
-    def has_corners() -> bool:
-        located = hold_switches(flat, values.tolist(), base.dae.replaced, False, kinks=True)
-        return len(located.switches) > len(base.dae.switches)
-
-    kinks = kinks and (bool(expressions) or base.kept("corners", has_corners))
     if not expressions and not kinks and base.fits(values):
         return base
     written = tuple(
@@ -248,19 +272,18 @@ def variant(
     return simulator if simulator.fits(values) else base.kept((written, kinks, values.tobytes()), assembled)
 
 
-def with_corners(make: Callable[..., Case], job: Callable[[Case], _Outcome]) -> _Outcome:
+def with_corners(case: Case, job: Callable[[Case], _Outcome]) -> _Outcome:
     """Do `job` with corners such as that of fmin located, because derivatives jump there.
 
-    A run that slides along a corner cannot locate it, and is done without.
+    If that fails it is done without, which also gives the error of a run that fails anyway.
     """
-    case = make(kinks=True)
+    located = case.located()
     try:
-        return job(case)
+        return job(located)
     except AcausalError:
-        plain = make()
-        if plain.simulator is case.simulator:
+        if located.simulator is case.simulator:
             raise
-    return job(plain)
+    return job(case)
 
 
 def require_varied(parameter: str, varied: Collection[str]) -> None:

@@ -13,6 +13,7 @@ from casadi import MX, SX
 
 from acausal.language.expressions import Expression, column, entries
 from acausal.simulation.hybrid import LOOK_AHEAD, REST_SPEED, Hybrid
+from acausal.simulation.roundoff import term_sizes
 
 _FAN = 4
 _FAIR_PIVOTS = 16
@@ -118,6 +119,11 @@ class _Round:
         groups = Counter(contact.group for contact in dae.contacts)
         noise = column(1e-7 if groups[contact.group] > 1 else 1e-9 for contact in dae.contacts)
         sizes = dae.resolve(column(switch.size for switch in dae.switches))
+        # A run can rest on a corner, where the stiff method's noise must not count as crossing it.
+        least = (100 if dae.kinks else 1) * column(
+            [*(s.nominal for s in dae.states), *(z.nominal for z in dae.loops)]
+        )
+        sizes += 0.01 * term_sizes(hybrid.arguments, column([dae.x, dae.z]), least)
         self.floors = floors = column(
             [
                 _where(self.modes, REST_SPEED, noise * casadi.fabs(self.forces) + 1e-9 * hybrid.units),

@@ -156,7 +156,7 @@ def halted(case: Case, node: Node) -> SimulationError | None:
         if event.shown is None
         else f" {_values(case, [event.shown], node.elapsed, node.y[0], node.z[0])[0]:.6g}"
     )
-    return _error(case, node.elapsed, f"{event.message}{shown}, in {event.origin}.")
+    return _error(case, node.elapsed, f"{event.message.removesuffix('.')}{shown}, in {event.origin}.")
 
 
 def _in_next_event(case: Case, node: Node) -> str:

@@ -4,11 +4,15 @@ The integrator gets the rate of asinh(argument) as a further integrand. That gro
 to the feature at the argument's zero, so steps shrink on the way there, however narrow it is.
 """
 
+from itertools import compress
+
 import casadi
 from casadi import SX
 
 from acausal.assembly.dae import Dae
-from acausal.language.expressions import column, dependencies, entries, every_node, operands
+from acausal.assembly.finite import factors
+from acausal.assembly.switches import CURVES
+from acausal.language.expressions import column, dependencies, entries, every_node, operands, rewrite
 
 _WITHOUT_POLES = {
     *(casadi.OP_ADD, casadi.OP_SUB, casadi.OP_MUL, casadi.OP_NEG, casadi.OP_TWICE, casadi.OP_SQ),
@@ -31,6 +35,25 @@ def approaches(dae: Dae, origin: SX) -> SX:
     rates = dae.rate(casadi.asinh(chosen))
     clean = casadi.fabs(origin * casadi.densify(casadi.jacobian(chosen, dae.t))) < _MAX_CLOCK
     return SX.binary(casadi.OP_IF_ELSE_ZERO, clean * (casadi.fabs(rates) < 1e300), rates)
+
+
+def curves(dae: Dae) -> SX:
+    """The arguments of the smooth steps in the states: x in tanh(x), exp(x) or x / sqrt(x ** 2 + 1)."""
+    equations, variables = column([dae.ode, dae.alg]), column([dae.x, dae.z])
+    if not variables.numel() or casadi.is_linear(equations, variables):
+        return SX(0, 1)
+    found = []
+    for node in every_node(casadi.cse(casadi.sum1(equations))):
+        if node.op() in CURVES:
+            found.append(node.dep(0))
+        elif node.is_op(casadi.OP_DIV) and casadi.depends_on(node.dep(1), variables):
+            widths = ((x, _at_zero(node.dep(1), x)) for x in factors(node.dep(0)))
+            found += [x / width for x, width in widths if not casadi.depends_on(width, variables)]
+    return column(compress(found, dependencies(column(found), variables)))
+
+
+def _at_zero(expression: SX, part: SX) -> SX:
+    return rewrite(expression, lambda node, _: SX(0) if node.element_hash() == part.element_hash() else None)
 
 
 def _along_travel(dae: Dae) -> list[SX]:

@@ -7,11 +7,10 @@ import casadi
 import numpy as np
 from casadi import MX
 
-from acausal.assembly.numeric import evaluate
 from acausal.simulation.case import Case
 from acausal.simulation.integrator import INDEX, LENGTH, SETTLE, START
 from acausal.simulation.plan import Plan
-from acausal.simulation.run import Trajectory
+from acausal.simulation.run import Trajectory, nominal_values
 
 _MAX_STEPS = 100_000
 _MAX_EVENTS = 1_000_000
@@ -28,7 +27,7 @@ def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casa
     # A parameter that is an argument takes that value, whatever formula it had.
     arguments[1:3] = _detached(case)
     values = MX.sym("parameters", len(case.varied))
-    changes = values - casadi.DM(_nominal_values(case, nominal))
+    changes = values - casadi.DM(nominal_values(case, nominal))
     p, y, z = beginning(changes, *(casadi.DM(np.reshape(a, (-1, 1))) for a in arguments))
 
     y, z, healthy = _integrated(case, nominal, plan, p, y, z) if len(plan.ends) else (y, z, MX(1))
@@ -94,14 +93,6 @@ def _integrated(case: Case, nominal: Trajectory, plan: Plan, p: MX, y: MX, z: MX
         status = casadi.floor(y[hybrid.status, -1] + 0.5)
         healthy *= (status >= 0) * (1 - casadi.dot(failed, status == casadi.DM(range(failed.numel()))))
     return y, z, healthy
-
-
-def _nominal_values(case: Case, nominal: Trajectory) -> np.ndarray:
-    problem, hybrid = case.start_problem, case.simulator.hybrid
-    targets = hybrid.function("targets", [problem.targets], (problem.numbers,))
-    point = case.origin, nominal.y[0, 0], nominal.z[0, 0], case.choice.values, case.signals.at(np.zeros(1))[0]
-    both = np.r_[case.choice.values, evaluate(targets, *point, case.start_numbers)[0]]
-    return both[case.positions()]
 
 
 def _detached(case: Case) -> list[np.ndarray]:

@@ -108,7 +108,9 @@ class Build:
                 source, library = Path(folder, "native.c"), Path(folder, f"{key}.so")
                 code, options = with_known_sizes(tuned(self._source)), []
                 if len(self._source) > _LONG_SOURCE:
-                    code, options = with_quick_loops(code), ["-O1", "-finline-functions"]
+                    # A reverse sweep, whose source is nearly always long, gains the most from a higher level.
+                    level = "-O2" if "vjpB:" in code else "-O1"
+                    code, options = with_quick_loops(code), [level, "-finline-functions"]
                 source.write_text(code)
                 if failure := compile_library([source], library, *options):
                     self.failure = failure
@@ -140,9 +142,9 @@ class Accelerated:
         if native is not False and (loaded := self._loaded(bool(native), calls_left)):
             yield loaded, True
             return
-        began = time.perf_counter()
+        began = time.thread_time()  # not the wall's, or a busy machine would start builds that never pay
         yield self._functions, False
-        self._last = time.perf_counter() - began
+        self._last = time.thread_time() - began
         self._spent += self._last
 
     def _loaded(self, wait: bool, calls_left: float) -> list[casadi.Function] | None:

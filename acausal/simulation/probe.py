@@ -1,8 +1,8 @@
 """Makes the solver's steps fit the derivatives too.
 
 Steps follow the run's own motion. A fast mode that the run leaves unexcited, at rest or by symmetry, still
-moves in the derivatives, and long steps get it wrong. Where a run has such modes it is repeated with
-a probe: a small disturbance that follows the linearised equations, as further states.
+moves in the derivatives, and long steps get it wrong. So does a narrow smooth step. Where a run has either,
+it is repeated with a probe: a small disturbance that follows the linearised equations, as further states.
 """
 
 import dataclasses
@@ -18,12 +18,14 @@ from acausal.assembly.index import State
 from acausal.assembly.numeric import evaluate_rows, push_forward
 from acausal.language.expressions import column, dependencies, entries, every_node, operations
 from acausal.simulation.case import Case
+from acausal.simulation.features import curves
 from acausal.simulation.integrator import LENGTH
 from acausal.simulation.simulator import Simulator, building
 from acausal.simulation.stepper import Leg
 
 _SIZE = 0.1  # As a share of the states' nominal sizes and of the parameters.
 _SAMPLES = 8
+_FEW_OUTPUTS = 50  # Fewer do not show where a run goes.
 _MAX_STATES = 100  # For more, the eigenvalues cost more than the probe.
 
 
@@ -81,6 +83,20 @@ def has_steep_contact(case: Case) -> bool:
     return case.simulator.kept("steep", found)
 
 
+def passes_steep_curve(case: Case, y: np.ndarray, z: np.ndarray) -> bool:
+    """Whether the run, judged at the outputs y and z, may pass a smooth step that is narrow for its range."""
+    function = case.simulator.curves
+    if not function.nnz_out(0):
+        return False
+    times = case.times[: len(y)]
+    point = times[:, None], y[:, 0], z[:, 0], case.choice.values, case.signals.at(times - case.origin)
+    (found,) = evaluate_rows(function, *point)
+    reach = np.abs(found).max(axis=0)
+    passed = np.maximum(found.min(axis=0), -found.max(axis=0)) < reach / 20
+    narrow = (reach > 0.5 / np.sqrt(case.tolerance)) & (reach < np.inf)  # In its own widths.
+    return bool((narrow & (passed | (len(y) < _FEW_OUTPUTS))).any())
+
+
 def probed(case: Case, paths: Sequence[str]) -> Case:
     """The same run, with a probe that disturbs all states and the parameters that follow from `paths`."""
     simulator, (given, follows, values) = case.unprobed or case.simulator, case.choice
@@ -102,4 +118,9 @@ def _with_probe(dae: Dae, nudged: Sequence[tuple[int, bool]]) -> Dae:
         for state, symbol, derivative in zip(dae.states, entries(probe), entries(rates), strict=True)
     ]
     starts = [(s.path, s.symbol, _SIZE * s.nominal * random.uniform(0.5, 1)) for s in added]
-    return dataclasses.replace(dae, states=(*dae.states, *added), integrated=(*dae.integrated, *starts))
+    return dataclasses.replace(
+        dae,
+        states=(*dae.states, *added),
+        integrated=(*dae.integrated, *starts),
+        bumps=(*dae.bumps, *entries(curves(dae))),
+    )

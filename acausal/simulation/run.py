@@ -15,7 +15,13 @@ from acausal.simulation.case import Case
 from acausal.simulation.hybrid import jumped
 from acausal.simulation.integrator import LENGTH, SETTLE
 from acausal.simulation.march import Marcher, Node, Stalled
-from acausal.simulation.probe import has_resting_modes, has_steep_contact, hides_forcing, probed
+from acausal.simulation.probe import (
+    has_resting_modes,
+    has_steep_contact,
+    hides_forcing,
+    passes_steep_curve,
+    probed,
+)
 from acausal.simulation.progress import Progress
 from acausal.simulation.simulator import building
 from acausal.simulation.stepper import Chunk, Leg, resting_controls
@@ -55,15 +61,28 @@ def run(case: Case, integrands: tuple[str, Sequence[SX]] | None = None) -> Traje
     return for_derivatives(trajectory, case.varied) if case.varied else trajectory
 
 
-def for_derivatives(trajectory: Trajectory, paths: Sequence[str]) -> Trajectory:
-    """The run, repeated with a probe if its own steps may be too long for derivatives by `paths`."""
+def for_derivatives(trajectory: Trajectory, paths: Sequence[str], checked: bool = False) -> Trajectory:
+    """The run, repeated with a probe if its own steps may be too long for derivatives by `paths`.
+
+    If those are `checked` afterwards, a steep curve is no reason, as it often does no harm.
+    """
     case = trajectory.case
     if case.unprobed:
         needed = not set(paths) <= set(case.varied)
     else:
         needed = hides_forcing(case, paths) or has_steep_contact(case)
+        needed = needed or not checked and passes_steep_curve(case, trajectory.y, trajectory.z)
         needed = needed or has_resting_modes(case, trajectory.legs, trajectory.y, trajectory.z)
     return _Run(probed(case, paths), None).trajectory if needed else trajectory
+
+
+def nominal_values(case: Case, nominal: Trajectory) -> np.ndarray:
+    """The values that `case.varied` had in a run."""
+    problem, hybrid = case.start_problem, case.simulator.hybrid
+    targets = hybrid.function("targets", [problem.targets], (problem.numbers,))
+    point = case.origin, nominal.y[0, 0], nominal.z[0, 0], case.choice.values, case.signals.at(np.zeros(1))[0]
+    both = np.r_[case.choice.values, evaluate(targets, *point, case.start_numbers)[0]]
+    return both[case.positions()]
 
 
 def with_derivatives(

@@ -15,6 +15,7 @@ from acausal.assembly.numeric import evaluate
 from acausal.assembly.parameters import ParameterSet
 from acausal.language.expressions import column, dependencies, entries, replace
 from acausal.language.tracing import direct_operators
+from acausal.simulation.features import curves
 from acausal.simulation.hybrid import Hybrid
 from acausal.simulation.integrator import Problem
 from acausal.simulation.settle import Settler
@@ -69,6 +70,10 @@ class Simulator:
         return not values[list(self.dae.frozen)].any() and bool(
             np.all((divisors != 0) & np.isfinite(divisors))
         )
+
+    @property
+    def curves(self) -> casadi.Function:
+        return self.kept("curves", lambda: self.hybrid.function("curves", [curves(self.dae)]))
 
     @functools.cached_property
     def steady(self) -> casadi.Function:

@@ -32,19 +32,22 @@ def with_known_sizes(source: str) -> str:
     """Write the integrator's sizes into its loops, which can then be unrolled, if it has only one set."""
     found = {
         name: re.findall(rf"^  \w+\.{name} = (\d+);", source, re.M)
-        for name in ("nx1", "nz1", "nq1", "n_stages", "nfwd")
+        for name in ("nx1", "nz1", "nq1", "np1", "nu1", "n_stages", "nfwd", "nadj")
     }
     if found["nfwd"] != ["0"] or any(len(values) != 1 for values in found.values()):
         return source
     sizes = {name: int(values[0]) for name, values in found.items()}
     sizes |= {name[:2]: sizes[name] for name in ("nx1", "nz1", "nq1")}
+    sizes |= {f"nr{kind}": sizes[f"n{kind}1"] * sizes["nadj"] for kind in "xzqpu"}
     sizes["ny"] = sizes["nx"] + sizes["nz"] + sizes["nq"]
+    sizes["nr"] = sizes["ny"] * sizes["nadj"]
     return re.sub(rf"(?<![\w>])p->({'|'.join(sizes)})\b(?! = )", lambda match: str(sizes[match[1]]), source)
 
 
 _LOOPS = re.compile(
-    r"^(?:void|int) casadi_(?:axpy|copy|clear|rank1|mv_dense|ivp_stage_argument|"
-    r"rosenbrock_(?:stage_rhs|solve|solve_trans|iter_solve|factorize|backward))\(",
+    r"^(?:void|int) casadi_(?:axpy|copy|clear|rank1|mv|mv_dense|"
+    r"ivp_(?:stage_argument|add_vjp|clear_vjp|jac_mv|back_step_begin|tape_push|tape_pop|error_norm)|"
+    r"rosenbrock_(?:stage_rhs|solve|solve_trans|iter_solve|factorize|accum_jac_adj|backward))\(",
     re.MULTILINE,
 )
 
@@ -52,7 +55,7 @@ _LOOPS = re.compile(
 def with_quick_loops(source: str) -> str:
     """Optimise the integrator's own loops fully, in a source that is too long for that as a whole."""
     quick = '#ifndef __clang__\n__attribute__((optimize("O3", "fp-contract=off")))\n#endif\n'
-    return _LOOPS.sub(lambda match: quick + match[0], source)
+    return _LOOPS.sub(lambda match: quick + "static inline " + match[0], source)
 
 
 _EXTREME = re.compile(

@@ -2,6 +2,7 @@
 
 import functools
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import casadi
@@ -96,7 +97,7 @@ class Stepper:
 
 
 class BackStepper:
-    """Carries an adjoint back through a leg of one chunk, which it integrates again with a tape."""
+    """Carries an adjoint back through legs of one chunk each, which it integrates again with a tape."""
 
     def __init__(self, problem: Problem, solver: str, tolerance: float) -> None:
         self.problem = problem
@@ -111,20 +112,27 @@ class BackStepper:
             return self._integrator()
 
     def retreat(
-        self, leg: Leg, p: np.ndarray, adjoint: np.ndarray, native: bool | None, chunks_left: float
+        self, legs: Sequence[Leg], p: np.ndarray, adjoint: np.ndarray, native: bool | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """From the adjoint of y at the leg's end, those of y at its start and of p."""
+        """From the adjoint of y at the legs' end, those of y at their start and of p."""
         problem, size = self.problem, len(adjoint)
-        x0, z0, u = _arguments(problem, leg)
-        seeds = np.zeros((CHUNK, problem.size))
-        seeds[len(leg.controls) - 1, :size] = adjoint * problem.y_scale[:size]
-        of_x, of_p = np.full(problem.size, np.nan), np.full(len(p), np.nan)
-        arguments, results = [x0, z0, p, u, seeds], [None, None, None, of_x, None, of_p]
-        with self._functions.chosen(native, chunks_left) as ((integrate,), _):
-            worked = call(integrate, arguments, results)
-        if not (worked or call(self._unbounded, arguments, results)):
-            raise SimulationError(f"The gradient failed after {leg.controls[0, START]:.9g} s of the run.")
-        return of_x[:size] / problem.y_scale[:size], of_p
+        scale, total, caller = problem.y_scale[:size], np.zeros(len(p)), functools.cache(Caller)
+        for k, leg in reversed(list(enumerate(legs))):
+            x0, z0, u = _arguments(problem, leg)
+            seeds = np.zeros((CHUNK, problem.size))
+            seeds[len(leg.controls) - 1, :size] = adjoint * scale
+            of_x, of_p = np.full(problem.size, np.nan), np.full(len(p), np.nan)
+            arguments, results = [x0, z0, p, u, seeds], [None, None, None, of_x, None, of_p]
+            with self._functions.chosen(native, k + 1) as ((integrate,), _):
+                worked = caller(integrate)(arguments, results)
+            if not (worked or call(self._unbounded, arguments, results)):
+                start = leg.controls[0, START]
+                raise SimulationError(
+                    f"The gradient failed after {start:.9g} s of the run. Look for a root of zero, or a rest on "
+                    "an unstable point, where derivatives overflow."
+                )
+            adjoint, total = of_x[:size] / scale, total + of_p
+        return adjoint, total
 
 
 def _arguments(problem: Problem, leg: Leg) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

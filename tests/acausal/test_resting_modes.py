@@ -7,6 +7,8 @@ import pytest
 from acausal import Component, Parameter, Variable, assemble, der, time
 from tests.acausal.parts import component
 
+pytestmark = pytest.mark.usefixtures("native_only_on_request")
+
 
 class Oscillator(Component):
     pace, damping, target = Parameter(), Parameter(0.0), Parameter(0.0)

@@ -6,15 +6,10 @@ from pathlib import Path
 import pytest
 
 from acausal import SimulationError
-from acausal.simulation.native import compiler
 from tests.acausal.test_native import speed
+from tests.checks import needs_compiler
 
-pytestmark = pytest.mark.skipif(not compiler(), reason="no C compiler")
-
-
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("ACAUSAL_CACHE", str(tmp_path))
+pytestmark = [needs_compiler, pytest.mark.usefixtures("empty_cache")]
 
 
 def fill(patch, method):
@@ -27,13 +22,13 @@ def fill(patch, method):
     patch.setattr(Path, method, half)
 
 
-def test_a_full_cache_keeps_no_broken_library(tmp_path, monkeypatch):
+def test_a_full_cache_keeps_no_broken_library(empty_cache, monkeypatch):
     with monkeypatch.context() as patch:
         fill(patch, "write_bytes")
         assert speed(native=True) == pytest.approx(2)
-    assert list(tmp_path.iterdir()) == []
+    assert list(empty_cache.iterdir()) == []
     assert speed(native=True) == pytest.approx(2)
-    assert len(list(tmp_path.iterdir())) == 1
+    assert len(list(empty_cache.iterdir())) == 1
 
 
 def test_no_room_to_compile(monkeypatch):

@@ -5,8 +5,8 @@ import pytest
 from scipy.linalg import expm, null_space
 
 from acausal import ModelError, SimulationError
-from acausal.simulation.native import compiler
 from components import rotational as r
+from tests.checks import needs_compiler
 from tests.properties.networks import STOP, build, driveline, linear, meshed, mixed, sticking
 from tests.properties.seeds import seeds
 
@@ -85,6 +85,12 @@ def test_any_network_is_refused_or_closes_its_energy_balance(seed):
         check_books(result)
 
 
+def test_most_networks_run():
+    """Or the properties that let a refusal pass would hold for nothing."""
+    networks = [*map(mixed, range(4)), meshed(0), *map(sticking, range(3))]
+    assert all(attempt(items, tolerance=1e-3) for items in networks)
+
+
 @seeds(1)
 def test_drivelines_with_losses_run_and_balance(seed):
     check_books(build(driveline(seed)).simulate(STOP, native=False))
@@ -111,7 +117,7 @@ def test_names_and_order_change_nothing(network, seed):
         close(speeds(second, items, name), speeds(first, items), 1e-5)
 
 
-@pytest.mark.skipif(not compiler(), reason="no C compiler")
+@needs_compiler
 @seeds(1)
 @pytest.mark.parametrize("solver", ["erk", "rosenbrock"])
 def test_native_and_interpreted_agree(seed, solver):

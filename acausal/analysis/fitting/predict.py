@@ -1,6 +1,5 @@
 """What the model predicts for one run, with derivatives by that run's unknowns."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -51,13 +50,12 @@ class Predictor:
             found["start" if unknown.is_start else "parameters"][unknown.path] = value
         return found
 
-    def case(self, x: np.ndarray, kinks: bool = False) -> Case:
+    def case(self, x: np.ndarray) -> Case:
         varied = [u.path for u in self._unknowns]
         return prepare(
             self._simulator,
             self.samples.time,
             varied=varied,
-            kinks=kinks,
             **self.arguments(x),
             **self._settings,
         )
@@ -79,7 +77,7 @@ class Predictor:
                 self.case(x)  # raises, with the cause
             if (found := self._unswitched(constants)) is not None:
                 return found
-        return with_corners(functools.partial(self.case, x), self._simulated)
+        return with_corners(self.case(x), self._simulated)
 
     def _simulated(self, case: Case) -> np.ndarray:
         trajectory, paths = simulate(case), self.samples.paths
