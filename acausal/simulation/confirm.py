@@ -31,7 +31,7 @@ class Check:
         sizes: np.ndarray,
     ) -> None:
         self.case, self.read, self.before = case, read, read(trajectory)
-        self.values = nominal_values(case, trajectory)
+        self.values = np.nan_to_num(nominal_values(case, trajectory), posinf=0, neginf=0)
         self.share, self.noise = min(3 * np.sqrt(case.tolerance), 0.03), case.tolerance * sizes
 
     def first_confirmed(self, attempts: Iterable[tuple[_Outcome, np.ndarray]]) -> _Outcome:

@@ -46,8 +46,9 @@ def curves(dae: Dae) -> SX:
     for node in every_node(casadi.cse(casadi.sum1(equations))):
         if node.op() in CURVES:
             found.append(node.dep(0))
-        elif node.is_op(casadi.OP_DIV) and casadi.depends_on(node.dep(1), variables):
-            widths = ((x, _at_zero(node.dep(1), x)) for x in factors(node.dep(0)))
+        elif node.is_op(casadi.OP_DIV) and (used := dependencies(node.dep(1), variables))[0]:
+            alike = (x for x in factors(node.dep(0)) if dependencies(x, variables) == used)
+            widths = ((x, _at_zero(node.dep(1), x)) for x in alike)
             found += [x / width for x, width in widths if not casadi.depends_on(width, variables)]
     return column(compress(found, dependencies(column(found), variables)))
 

@@ -128,8 +128,8 @@ class BackStepper:
             if not (worked or call(self._unbounded, arguments, results)):
                 start = leg.controls[0, START]
                 raise SimulationError(
-                    f"The gradient failed after {start:.9g} s of the run. Look for a root of zero, or a rest on "
-                    "an unstable point, where derivatives overflow."
+                    f"The gradient failed after {start:.9g} s of the run. Look for a root of zero, or a rest "
+                    "on an unstable point, where derivatives overflow."
                 )
             adjoint, total = of_x[:size] / scale, total + of_p
         return adjoint, total

@@ -75,6 +75,16 @@ def test_a_released_brake_holds_nothing_in_the_derivatives():
     assert result.gradient("rotor.angle", ["source.torque"])["source.torque"] == approx(0.25)
 
 
+def test_a_gradient_by_an_infinite_limit_too():
+    def equations(self):
+        yield der(self.v) == -casadi.fabs(self.v) - friction(self.v, (self.limit, self.back))
+
+    model = assemble(
+        component(equations, v=Variable(guess=9), limit=Parameter(1.0), back=Parameter(math.inf))
+    )
+    assert model.simulate(1).gradient("v", ["limit", "back"]) == approx({"limit": 1 / math.e - 1, "back": 0})
+
+
 def test_a_clutch_across_a_rigid_path():
     parts = {
         "a": Rotor(),
