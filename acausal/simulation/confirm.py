@@ -35,16 +35,17 @@ class Check:
         self.share, self.noise = min(3 * np.sqrt(case.tolerance), 0.03), case.tolerance * sizes
 
     def first_confirmed(self, attempts: Iterable[tuple[_Outcome, np.ndarray]]) -> _Outcome:
-        """The first outcome whose slopes foretell a nudged run, or repeat those before them."""
+        """The first outcome whose slopes foretell a nudged run, or stay near those before them."""
         earlier = None
         for outcome, slopes in attempts:
             # A parameter with no slope may be a flag, which no nudge suits.
             changes = -min(self.share, 0.01) * self.values * slopes.any(axis=(1, 2))
             changes *= np.random.default_rng(0).uniform(0.5, 1.5, len(changes))
-            others = self._differences(changes)
-            if earlier is not None:
-                others = itertools.chain([np.tensordot(changes, earlier, 1)], others)
-            if not changes.any() or any(self._close(slopes * changes[:, None, None], e) for e in others):
+            terms = slopes * changes[:, None, None]
+            # The later of two attempts is far the better, so they need only be near each other.
+            if earlier is not None and self._close(terms, np.tensordot(changes, earlier, 1), 10):
+                return outcome
+            if not changes.any() or any(self._close(terms, change) for change in self._differences(changes)):
                 return outcome
             earlier = slopes
         raise SimulationError(
@@ -66,12 +67,12 @@ class Check:
             return None
         return None if nudged.error else self.read(nudged)
 
-    def _close(self, terms: np.ndarray, change: np.ndarray) -> bool:
+    def _close(self, terms: np.ndarray, change: np.ndarray, slack: float = 1) -> bool:
         """Whether the terms add up to the change. A few times may differ, as an event moves past them."""
         misfit = np.abs(_minus(terms.sum(axis=0), change))
         sizes = np.linalg.norm(terms, axis=0)
         allowed = self.share * np.maximum(sizes, np.median(sizes, axis=0))[: len(misfit)] + self.noise
-        return bool(((misfit <= allowed).mean(axis=0) >= 0.9).all())
+        return bool(((misfit <= slack * allowed).mean(axis=0) >= 0.9).all())
 
 
 def _minus(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -49,7 +49,8 @@ def curves(dae: Dae) -> SX:
         elif node.is_op(casadi.OP_DIV) and (used := dependencies(node.dep(1), variables))[0]:
             alike = (x for x in factors(node.dep(0)) if dependencies(x, variables) == used)
             widths = ((x, _at_zero(node.dep(1), x)) for x in alike)
-            found += [x / width for x, width in widths if not casadi.depends_on(width, variables)]
+            fixed = ((x, width) for x, width in widths if not casadi.depends_on(width, variables))
+            found += [x * (width != 0) / (width + (width == 0)) for x, width in fixed]
     return column(compress(found, dependencies(column(found), variables)))
 
 

@@ -43,7 +43,7 @@ def gradient(trajectory: Trajectory, varied: Sequence[str], path: str) -> np.nda
 
     if not case.is_rough:
         return _swept(fitted(trajectory), varied, path)
-    sizes = np.abs(np.nan_to_num(read(trajectory), posinf=0, neginf=0)).max(axis=0)
+    sizes = 1 + np.abs(np.nan_to_num(read(trajectory), posinf=0, neginf=0)).max(axis=0)
     check = Check(case.varying(varied), trajectory, lambda found: read(found)[-1:], sizes)
 
     def runs() -> Iterator[Trajectory]:

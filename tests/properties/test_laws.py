@@ -51,7 +51,7 @@ def rough(seed):
     return assemble(component(equations, **states, gain=Parameter(2.1), k=Parameter(1.3), u=u))
 
 
-@seeds(4)
+@seeds(3, also=[52, 139, 213])
 def test_derivatives_match_finite_differences(seed):
     model, paths = rough(seed), ["gain", "k"]
 

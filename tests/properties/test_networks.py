@@ -129,7 +129,7 @@ def test_native_and_interpreted_agree(seed, solver):
     assert [(e.path, e.after) for e in native.events] == [(e.path, e.after) for e in interpreted.events]
 
 
-@seeds(2)
+@seeds(2, also=[19])
 @pytest.mark.parametrize("network", [mixed, sticking])
 def test_gradients_match_finite_differences(network, seed):
     items = network(2 * seed)  # An odd seed has ties, at which there is no derivative.
