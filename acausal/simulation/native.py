@@ -108,8 +108,8 @@ class Build:
                 source, library = Path(folder, "native.c"), Path(folder, f"{key}.so")
                 code, options = with_known_sizes(tuned(self._source)), []
                 if len(self._source) > _LONG_SOURCE:
-                    # A reverse sweep, whose source is nearly always long, gains the most from a higher level.
-                    level = "-O2" if "vjpB:" in code else "-O1"
+                    # The source of a reverse sweep is 2.5 times as long for the same model.
+                    level = "-O2" if "vjpB:" in code and len(self._source) < 2.5 * _LONG_SOURCE else "-O1"
                     code, options = with_quick_loops(code), [level, "-finline-functions"]
                 source.write_text(code)
                 if failure := compile_library([source], library, *options):
