@@ -1,8 +1,5 @@
 """Physical modelling on CasADi: declare components, connect them, and run the model they make."""
 
-import importlib
-from typing import TYPE_CHECKING
-
 from acausal.assembly.collector import collector_paused as _collector_paused
 
 with _collector_paused():
@@ -39,39 +36,15 @@ with _collector_paused():
     from acausal.simulation.events import Event
 
 # Studies, files and pictures load on first use, so that a plain run starts sooner.
-_ON_FIRST_USE = {
-    "analysis.control": ("ClosedLoop", "OptimalControl", "Phase", "PredictiveController", "Solution"),
-    "analysis.explore": ("explore",),
-    "analysis.fitting": ("Fit", "Run", "fit"),
-    "analysis.linear": ("LinearModel", "OperatingPoint", "linearize", "steady_state"),
-    "analysis.ranking": ("Ranking", "rank"),
-    "analysis.sweeps": ("Sweep", "grid_cases", "random_cases", "sweep"),
-    "saved": ("load_result",),
-    "views.diagram": ("diagram",),
-    "views.plots": ("overlay",),
-}
-
-if TYPE_CHECKING:
-    from acausal.analysis.control import ClosedLoop, OptimalControl, Phase, PredictiveController, Solution
-    from acausal.analysis.explore import explore
-    from acausal.analysis.fitting import Fit, Run, fit
-    from acausal.analysis.linear import LinearModel, OperatingPoint, linearize, steady_state
-    from acausal.analysis.ranking import Ranking, rank
-    from acausal.analysis.sweeps import Sweep, grid_cases, random_cases, sweep
-    from acausal.saved import load_result
-    from acausal.views.diagram import diagram
-    from acausal.views.plots import overlay
-else:
-
-    def __getattr__(name: str) -> object:
-        for module, names in _ON_FIRST_USE.items():
-            if name in names:
-                return getattr(importlib.import_module(f"acausal.{module}"), name)
-        raise AttributeError(f"module 'acausal' has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
-
+lazy from acausal.analysis.control import ClosedLoop, OptimalControl, Phase, PredictiveController, Solution
+lazy from acausal.analysis.explore import explore
+lazy from acausal.analysis.fitting import Fit, Run, fit
+lazy from acausal.analysis.linear import LinearModel, OperatingPoint, linearize, steady_state
+lazy from acausal.analysis.ranking import Ranking, rank
+lazy from acausal.analysis.sweeps import Sweep, grid_cases, random_cases, sweep
+lazy from acausal.saved import load_result
+lazy from acausal.views.diagram import diagram
+lazy from acausal.views.plots import overlay
 
 __all__ = [
     "AcausalError",

@@ -23,9 +23,15 @@ from acausal.simulation.energy import run_with_powers
 from acausal.simulation.function import as_function
 from acausal.simulation.run import Trajectory, for_derivatives, run
 from acausal.simulation.simulator import Simulator, building
+lazy from acausal.assembly.unit_check import check_units
+lazy from acausal.export.c_folder import export_c
+lazy from acausal.export.fmu import export_fmu
+lazy from acausal.export.interface import Settings
+lazy from acausal.views.summary import summary
+lazy from acausal.views.tables import model_html
 
 
-def assemble(system: Component) -> "Model":
+def assemble(system: Component) -> Model:
     """Turn a system, or a single component, into a model. Later changes to the system do not reach it."""
     with building, collector_paused():
         flat = flatten(system)
@@ -74,14 +80,10 @@ class Model:
 
     def summary(self) -> str:
         """The states, loops, friction elements, open ports and what was eliminated."""
-        from acausal.views.summary import summary
-
         return _Text(summary(self._simulator.dae))
 
     def check(self) -> None:
         """Check units. A `ModelError` names each line that, for example, adds newtons to metres."""
-        from acausal.assembly.unit_check import check_units
-
         with building:
             check_units(self._simulator.dae.flat)
 
@@ -161,9 +163,6 @@ class Model:
         variables. The rest is as in `simulate`, and sets the defaults. Inputs that are open or numbers
         become inputs in C; series and expressions are built in.
         """
-        from acausal.export.c_folder import export_c
-        from acausal.export.interface import Settings
-
         settings = Settings(outputs, parameters, start, inputs, tolerance)
         return export_c(self._simulator, folder, name, settings)
 
@@ -185,9 +184,6 @@ class Model:
         The arguments are those of `export_c`. Every variable can be read, and `outputs` are by default the
         states and the top level's variables. Without `binary` it holds only sources, and needs no compiler.
         """
-        from acausal.export.fmu import export_fmu
-        from acausal.export.interface import Settings
-
         settings = Settings(outputs, parameters, start, inputs, tolerance)
         return export_fmu(self._simulator, path, name, settings, stop_time, binary)
 
@@ -198,8 +194,6 @@ class Model:
         )
 
     def _repr_html_(self) -> str:
-        from acausal.views.tables import model_html
-
         return model_html(self._simulator.dae, self.parameters)
 
 

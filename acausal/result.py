@@ -3,9 +3,10 @@
 import functools
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas
 
 from acausal.errors import ModelError
 from acausal.language.units import convert
@@ -16,12 +17,13 @@ from acausal.simulation.events import Event, list_events
 from acausal.simulation.gradient import gradient
 from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import building
-
-if TYPE_CHECKING:
-    import pandas
-
-    from acausal.export.record import Record
-    from acausal.views.plots import Marks, Units
+lazy from acausal.export.csv_file import write_csv
+lazy from acausal.export.parquet import write_record
+lazy from acausal.export.record import Record, record_run
+lazy from acausal.views.flow import plot_flow
+lazy from acausal.views.markup import display
+lazy from acausal.views.plots import Marks, Units, plot_run
+lazy from acausal.views.tables import course, event_table
 
 _PLOTTED = 12
 _EVENTS_SHOWN = 30
@@ -120,7 +122,7 @@ class Result:
         varied = self._case.varying(parameters).varied
         return dict(zip(varied, gradient(self._trajectory, varied, path).tolist(), strict=True))
 
-    def energy(self) -> "pandas.DataFrame":
+    def energy(self) -> pandas.DataFrame:
         """Joules by part: in, out, supplied, stored, lost and the residual. The last row is "(total)".
 
         The run is repeated with the powers integrated by the solver, so the output times do not matter.
@@ -132,8 +134,8 @@ class Result:
         *paths: str,
         axes: Any = None,
         x: str = "time",
-        units: "Units" = None,
-        events: "Marks" = False,
+        units: Units = None,
+        events: Marks = False,
         label: str | None = None,
     ) -> Any:
         """Plot quantities, by default the first states, with a panel for each unit. Returns the axes.
@@ -141,8 +143,6 @@ class Result:
         `x` is the path along the bottom. `units` maps paths or units to those to show: {"m/s": "km/h"}.
         `events` marks them all, or those of some parts. `label` names the run in the legend.
         """
-        from acausal.views.plots import plot_run
-
         return plot_run(self, self._plotted(paths), axes, x, units, events, label)
 
     def _plotted(self, paths: Sequence[str]) -> list[str]:
@@ -153,17 +153,13 @@ class Result:
 
         Parts nested deeper than `depth` count for the system around them.
         """
-        from acausal.views.flow import plot_flow
-
         return plot_flow(self.energy(), unit, depth, axes)
 
     def _chosen(self, paths: Sequence[str] | None) -> list[str]:
         return self.paths if paths is None else [paths] if isinstance(paths, str) else list(paths)
 
-    def to_dataframe(self, paths: Sequence[str] | None = None) -> "pandas.DataFrame":
+    def to_dataframe(self, paths: Sequence[str] | None = None) -> pandas.DataFrame:
         """A column for each path, by default all, indexed by time. `attrs["units"]` holds their units."""
-        import pandas
-
         chosen = self._chosen(paths)
         frame = pandas.DataFrame(
             self._columns(chosen), pandas.Index(self.time, name="time"), chosen, copy=False
@@ -173,21 +169,15 @@ class Result:
 
     def to_csv(self, file: str | os.PathLike, paths: Sequence[str] | None = None) -> None:
         """Write time and the paths, by default all, at full precision."""
-        from acausal.export.csv_file import write_csv
-
         chosen = self._chosen(paths)
         write_csv(file, self.time, chosen, self._columns(chosen))
 
     def save(self, file: str | os.PathLike, paths: Sequence[str] | None = None) -> None:
         """Write a Parquet file for `load_result` and other tools: the paths, by default all, with their
         units and derivatives, the parameter values and the events."""
-        from acausal.export.parquet import write_record
-
         write_record(file, self._record(self._chosen(paths)))
 
-    def _record(self, paths: list[str]) -> "Record":
-        from acausal.export.record import record_run
-
+    def _record(self, paths: list[str]) -> Record:
         return record_run(self._trajectory, paths, self.parameters, self.events)
 
     def __repr__(self) -> str:
@@ -202,9 +192,6 @@ class Result:
         return sum(counts) <= _EVENTS_SHOWN
 
     def _repr_html_(self) -> str:
-        from acausal.views.markup import display
-        from acausal.views.tables import course, event_table
-
         title, _, remark = repr(self).strip("<>").partition(": ")
         events = event_table(self.events) if "events" in vars(self) or self._has_few_events() else ""
         return display(title, remark, course(self, self._states or self.paths), events)

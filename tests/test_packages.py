@@ -42,11 +42,13 @@ LAYERS = [
 ]
 
 
-def imports(package, top_level_only=False):
+def imports(package, eager_only=False):
     """Each (file, module, name) that a package imports."""
     for file in (ROOT / package).rglob("*.py"):
         tree = ast.parse(file.read_text(encoding="utf-8"))
-        for node in tree.body if top_level_only else ast.walk(tree):
+        for node in ast.walk(tree):
+            if eager_only and getattr(node, "is_lazy", False):
+                continue
             if isinstance(node, ast.ImportFrom):
                 yield from ((file.relative_to(ROOT), node.module, alias.name) for alias in node.names)
             elif isinstance(node, ast.Import):
@@ -58,6 +60,6 @@ def test_imports_point_one_way():
     for file, module, name in imports("components"):
         assert not module.startswith(("systems", "acausal.")), file
         assert module != "acausal" or name is None or name in acausal.__all__, file
-    for file, module, _ in imports("acausal", top_level_only=True):  # display hooks import on use
+    for file, module, _ in imports("acausal", eager_only=True):  # display hooks are lazy
         if module.startswith("acausal.") and file.parts[1] != "__init__.py":
             assert LAYERS.index(module.split(".")[1]) <= LAYERS.index(file.parts[1].removesuffix(".py")), file

@@ -3,9 +3,11 @@
 import numbers
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import matplotlib.pyplot as plt
+lazy import pandas
 
 from acausal.analysis.shared import as_paths
 from acausal.errors import ModelError, SimulationError, near_matches
@@ -15,9 +17,6 @@ from acausal.result import Result
 from acausal.simulation.case import Case, prepare
 from acausal.views.markup import display, table
 from acausal.views.plots import titled
-
-if TYPE_CHECKING:
-    import pandas
 
 Among = Sequence[str] | Mapping[str, Any]
 
@@ -54,15 +53,11 @@ class Ranking:
         """A parameter's effect, in percent of the figure."""
         return 100 * self[path].effect / abs(self.value) if self.value else np.nan
 
-    def to_dataframe(self) -> "pandas.DataFrame":
-        import pandas
-
+    def to_dataframe(self) -> pandas.DataFrame:
         return pandas.DataFrame(self.rows).set_index("path")
 
     def plot(self, count: int = 12, axes: Any = None) -> Any:
         """A tornado plot of the largest influences. Returns the matplotlib axes."""
-        import matplotlib.pyplot as plt
-
         rows = self.rows[:count][::-1]
         if axes is None:
             axes = plt.subplots(figsize=(8, 1.4 + 0.32 * len(rows)), layout="constrained")[1]

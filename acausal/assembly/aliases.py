@@ -44,7 +44,7 @@ def merge_aliases(unknowns: tuple[Unknown, ...], equations: tuple[Equation, ...]
             aliases += chain if sign > 0 else map(negate, chain)
     old, new = column(removed), column(aliases)
     residuals = replace(column(e.residual for e in kept), old, new)
-    merged = tuple(map(Equation.with_residual, kept, entries(residuals)))
+    merged = tuple(map(Equation.with_residual, kept, entries(residuals), strict=True))
     return Merged(tuple(remaining), merged, orders(remaining, residuals), old, new)
 
 

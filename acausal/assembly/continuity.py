@@ -15,7 +15,7 @@ _STEPS = np.array([1e-7, -1e-7, 1e-9, -1e-9])
 
 
 def _scattered(
-    keys: list[int], typical: dict[int, float], whole: set[int], random: "np.random.Generator"
+    keys: list[int], typical: dict[int, float], whole: set[int], random: np.random.Generator
 ) -> np.ndarray:
     shape = _POINTS, len(keys)
     points = random.choice([-1.0, 1.0, 1.0], shape) * 10 ** random.uniform(-2, 2, shape)

@@ -28,7 +28,7 @@ class Unknown(NamedTuple):
     order: int = 0  # The highest derivative that the user's equations take.
     integrated: bool = False  # Whether it is inside any der(), alone or in an expression.
 
-    def lengthened(self, length: int) -> "Unknown":
+    def lengthened(self, length: int) -> Unknown:
         """With at least `length` symbols in its chain."""
         chain = self.chain
         while len(chain) < length:
@@ -49,7 +49,7 @@ class Equation(NamedTuple):
     switches: bool = True
     alias: tuple[str, str, int] | None = None  # Paths a and b and a sign, if known to say a = sign * b.
 
-    def with_residual(self, residual: SX) -> "Equation":
+    def with_residual(self, residual: SX) -> Equation:
         return Equation(residual, *self[1:])
 
 

@@ -3,20 +3,18 @@
 import functools
 import itertools
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import casadi
 
-_Item = TypeVar("_Item", bound=Hashable)
 
-
-class Sets(Generic[_Item]):
+class Sets[T: Hashable]:
     """Union-find in which each item also has a sign relative to its set's root."""
 
     def __init__(self) -> None:
-        self._parents: dict[_Item, tuple[_Item, int]] = {}
+        self._parents: dict[T, tuple[T, int]] = {}
 
-    def find(self, item: _Item) -> tuple[_Item, int]:
+    def find(self, item: T) -> tuple[T, int]:
         if item not in self._parents:
             return item, 1
         trail = []
@@ -29,7 +27,7 @@ class Sets(Generic[_Item]):
             self._parents[member] = item, sign
         return item, sign
 
-    def join(self, a: _Item, b: _Item, sign: int = 1) -> bool:
+    def join(self, a: T, b: T, sign: int = 1) -> bool:
         """Record a = sign * b. False if they were in one set already."""
         (root_a, sign_a), (root_b, sign_b) = self.find(a), self.find(b)
         if root_a != root_b:

@@ -63,7 +63,7 @@ def _without(switched: Switched, parameters: SX) -> Switched:
     """The equations with some parameters at zero."""
     residuals = column(e.residual for e in switched.equations)
     residuals = replace(residuals, parameters, SX.zeros(parameters.numel()))
-    equations = map(Equation.with_residual, switched.equations, entries(residuals))
+    equations = map(Equation.with_residual, switched.equations, entries(residuals), strict=True)
     return dataclasses.replace(switched, equations=tuple(equations))
 
 

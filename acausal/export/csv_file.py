@@ -5,14 +5,13 @@ import os
 from collections.abc import Sequence
 
 import numpy as np
+lazy import pyarrow
+lazy import pyarrow.csv
 
 from acausal.files import replacing
 
 
 def write_csv(file: str | os.PathLike, time: np.ndarray, paths: Sequence[str], table: np.ndarray) -> None:
-    import pyarrow
-    import pyarrow.csv
-
     # A spreadsheet would run a name that starts like a formula.
     names = ["time", *(f"'{path}" if path.lstrip().startswith(tuple("=+-@")) else path for path in paths)]
     with replacing(file) as scratch, open(scratch, "w", newline="", encoding="utf-8") as stream:

@@ -170,7 +170,7 @@ def _base_unit(unit: str) -> dict[str, str] | None:
     """The unit in SI base units, if it is known and has whole exponents."""
     try:
         zero, one = (registry().Quantity(value, parse(unit)).to_base_units() for value in (0.0, 1.0))
-    except (ModelError, TypeError):
+    except ModelError, TypeError:
         return None
     powers = dict(one.unit_items())
     if not all(base in _BASE_UNITS and power == round(power) for base, power in powers.items()):

@@ -6,6 +6,8 @@ import os
 from typing import Any
 
 import numpy as np
+lazy import pyarrow
+lazy import pyarrow.parquet
 
 from acausal.errors import DataError
 from acausal.export.record import Record
@@ -21,9 +23,6 @@ _MALFORMED = OSError, ValueError, LookupError, TypeError, AttributeError, Recurs
 
 
 def write_record(file: str | os.PathLike, record: Record) -> None:
-    import pyarrow
-    import pyarrow.parquet
-
     columns: list[tuple[str, np.ndarray, dict[str, str]]] = [("time", record.time, {"unit": "s"})]
     columns += [(path, v, {"path": path, "unit": record.units[path]}) for path, v in record.values.items()]
     for by, slopes in record.derivatives.items():
@@ -59,9 +58,6 @@ def write_record(file: str | os.PathLike, record: Record) -> None:
 
 
 def read_record(file: str | os.PathLike) -> Record:
-    import pyarrow
-    import pyarrow.parquet
-
     # Given a name, pyarrow would follow URLs. Given a Python file, its threads can abort Python's exit.
     with pyarrow.OSFile(os.fspath(file)) as stream:
         try:

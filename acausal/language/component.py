@@ -11,9 +11,8 @@ from acausal.language.declarations import Declaration, Option, Setting
 from acausal.language.formula import Copies, Formula
 from acausal.language.origin import Origin, called_by, caller, join, moment
 from acausal.language.symbols import Reference, assembling
-
-if TYPE_CHECKING:
-    from acausal.language.system import System
+lazy from acausal.language.system import System
+lazy from acausal.views.component import component_html
 
 
 class Component:
@@ -23,7 +22,7 @@ class Component:
     """
 
     declarations: ClassVar[dict[str, Declaration]] = {}
-    _built_by: "tuple[System, str] | None" = None  # For a part that `build` makes: who holds its edits.
+    _built_by: tuple[System, str] | None = None  # For a part that `build` makes: who holds its edits.
     _joined: Collection[str] | None = None  # Once wired for assembly: the ports connected from outside.
     _assembly = 0  # The assembly that made this object, and so may change it.
     _placed = _shared = False  # Whether it was put in a system, and whether it may be in more than one.
@@ -115,8 +114,6 @@ class Component:
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self._values.items())})"
 
     def _repr_html_(self) -> str:
-        from acausal.views.component import component_html
-
         return component_html(self)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -156,7 +153,7 @@ class Component:
             holder, path = self._built_by
             holder._edits.append((path, method, arguments))
 
-    def _home(self, name: str) -> "tuple[Component, str]":
+    def _home(self, name: str) -> tuple[Component, str]:
         """The lasting owner of one of this part's names, and the path from there."""
         return (self._built_by[0], join(self._built_by[1], name)) if self._built_by else (self, name)
 

@@ -4,7 +4,7 @@ import copy
 import functools
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from casadi import SX
@@ -17,9 +17,7 @@ from acausal.language.series import Series
 from acausal.language.symbols import assembling
 from acausal.language.table import MAX_TUNABLE, Table
 from acausal.language.units import magnitude, magnitudes
-
-if TYPE_CHECKING:
-    from acausal.language.component import Component
+lazy from acausal.language.component import Component
 
 
 class Declaration:
@@ -36,7 +34,7 @@ class Declaration:
             other.name = name
             setattr(owner, name, other)
 
-    def __set__(self, component: "Component", value: Any) -> None:
+    def __set__(self, component: Component, value: Any) -> None:
         component._assign(self.name, value)
 
     def accept(self, value: Any, what: str) -> Any:
@@ -152,7 +150,7 @@ class Parameter(Setting):
     In equations a list is a column of symbols, and a table is called.
     """
 
-    def __get__(self, component: "Component | None", owner: type | None = None) -> Expression:
+    def __get__(self, component: Component | None, owner: type | None = None) -> Expression:
         if component is None:
             return self
         value = component._values.get(self.name, self.default)
@@ -182,7 +180,7 @@ class Input(Setting):
     It can also stay open, to be given to `simulate` or to be a control.
     """
 
-    def __get__(self, component: "Component | None", owner: type | None = None) -> Expression:
+    def __get__(self, component: Component | None, owner: type | None = None) -> Expression:
         if component is None:
             return self
         reference = component._reference(self.name)
@@ -212,7 +210,7 @@ class Variable(Declaration):
         Range().check(self.guess, "A variable's guess")
         Range(above=0).check(self.nominal, "A variable's nominal size")
 
-    def __get__(self, component: "Component | None", owner: type | None = None) -> Expression:
+    def __get__(self, component: Component | None, owner: type | None = None) -> Expression:
         return self if component is None else component._reference(self.name).symbol
 
 
@@ -239,7 +237,7 @@ class Option(Declaration):
         if default is not None:
             self.accept(default, "The default")
 
-    def __get__(self, component: "Component | None", owner: type | None = None) -> Any:
+    def __get__(self, component: Component | None, owner: type | None = None) -> Any:
         return self if component is None else component._values.get(self.name, self.default)
 
     def accept(self, value: Any, what: str) -> Any:

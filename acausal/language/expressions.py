@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import casadi
 from casadi import SX
 
-Expression: TypeAlias = Any
+type Expression = Any
 """A `casadi.SX` inside equations, and plain data outside assembly."""
 
 _LEAVES = casadi.OP_CONST, casadi.OP_PARAMETER

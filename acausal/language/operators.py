@@ -15,7 +15,7 @@ def scalar(value: Any, what: str) -> SX:
         return value
     try:
         expression = value if isinstance(value, SX) else SX(value)
-    except (NotImplementedError, TypeError):
+    except NotImplementedError, TypeError:
         raise ModelError(f"{what} must be a number or an expression, not {value!r}.") from None
     if not expression.is_scalar():
         raise ModelError(f"{what} must be a scalar, but its shape is {expression.shape}.")

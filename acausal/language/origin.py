@@ -22,7 +22,7 @@ class Origin(NamedTuple):
     def __str__(self) -> str:
         return f"{self.path or 'the top-level system'} ({self.place})"
 
-    def of(self, path: str) -> "Origin":
+    def of(self, path: str) -> Origin:
         """The same line, for another part."""
         return Origin(path, self.file, self.line)
 

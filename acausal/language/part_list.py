@@ -1,19 +1,17 @@
 """A system's list of parts, as its users see it."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from acausal.errors import ModelError
 from acausal.language.component import Component
-
-if TYPE_CHECKING:
-    from acausal.language.system import System
+lazy from acausal.language.system import System
 
 
 class PartList(Sequence):
     """A live view: it reads the parts from the system, and passes changes on to it."""
 
-    def __init__(self, system: "System", name: str) -> None:
+    def __init__(self, system: System, name: str) -> None:
         self._system, self._name = system, name
 
     def __len__(self) -> int:
@@ -59,7 +57,7 @@ class PartList(Sequence):
     def __repr__(self) -> str:
         return repr(list(self))
 
-    def is_at(self, system: "System", name: str) -> bool:
+    def is_at(self, system: System, name: str) -> bool:
         return self._system is system and self._name == name
 
     def _path(self, index: int) -> str:

@@ -1,15 +1,13 @@
 """Ports: where components exchange power."""
 
 import functools
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from acausal.errors import ModelError
 from acausal.language.class_body import check_names, members
 from acausal.language.declarations import Declaration, Variable
 from acausal.language.expressions import Expression, add, multiply
-
-if TYPE_CHECKING:
-    from acausal.language.component import Component
+lazy from acausal.language.component import Component
 
 
 class _PortVariable(Variable):
@@ -36,7 +34,7 @@ class Port(Declaration):
         current = Flow(unit="A")
     """
 
-    owner: "Component"
+    owner: Component
 
     def __init_subclass__(cls) -> None:
         check_names(cls, {*dir(Port), "name", "owner"})
@@ -73,7 +71,7 @@ class Port(Declaration):
         pairs = zip(self.potentials(), self.flows(), strict=True)
         return functools.reduce(add, (multiply(getattr(self, a), getattr(self, b)) for a, b in pairs))
 
-    def __get__(self, component: "Component | None", owner: type | None = None) -> Self:
+    def __get__(self, component: Component | None, owner: type | None = None) -> Self:
         if component is None:
             return self
         port: Any = component._ports.get(self.name)

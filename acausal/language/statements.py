@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal
 
 from casadi import SX
 
@@ -13,10 +13,9 @@ from acausal.language.operators import checked_name, scalar
 from acausal.language.origin import Origin, caller
 from acausal.language.symbols import assembling, recording
 
-Equations: TypeAlias = Iterable[Any]
+type Equations = Iterable[Any]
 """The return type of `equations`."""
 
-_Statement = TypeVar("_Statement")
 
 unyielded: ContextVar[dict[Any, tuple[str, Origin]] | None] = ContextVar("unyielded", default=None)
 """While the assembler listens: each statement that was made, with its function's name and its line."""
@@ -56,7 +55,7 @@ class Energy:
     value: SX
 
 
-def _made(function: str, statement: _Statement) -> _Statement:
+def _made[T](function: str, statement: T) -> T:
     if (made := unyielded.get()) is not None:
         made[statement] = function, caller()
     elif assembling.get() and recording.get() is None:

@@ -11,7 +11,7 @@ from acausal.errors import ModelError
 time: Any = SX.sym("time")
 """Time in seconds."""
 
-_references: "WeakValueDictionary[int, Reference]" = WeakValueDictionary()
+_references: WeakValueDictionary[int, Reference] = WeakValueDictionary()
 
 
 class Reference:

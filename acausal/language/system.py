@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from acausal.errors import ModelError, listing, near_matches
 from acausal.language.class_body import check_names
@@ -19,7 +19,6 @@ from acausal.language.tree import Holder, expanded, find, walk
 
 MAX_DEPTH = 100
 _NAME = re.compile(r"[^.()_][^.()]*")
-_Part = TypeVar("_Part", bound=Component)
 
 
 class Part(Declaration):
@@ -41,7 +40,7 @@ class Part(Declaration):
         self.kind, self.description = kind, description
         self.default = default.copy if isinstance(default, Component) else default
 
-    def __get__(self, system: "System | None", owner: type | None = None) -> Any:
+    def __get__(self, system: System | None, owner: type | None = None) -> Any:
         return self if system is None else self._holder(system)._parts.get(self.name)
 
     def __set__(self, system: Any, part: Any) -> None:
@@ -50,7 +49,7 @@ class Part(Declaration):
         else:
             self._holder(system).add(self.name, part)
 
-    def _holder(self, system: Component) -> "System":
+    def _holder(self, system: Component) -> System:
         if not isinstance(system, System):
             raise ModelError(
                 f"{type(system).__name__} cannot hold the part {self.name!r}. Derive it from System."
@@ -70,7 +69,7 @@ class System(Component, Holder):
     if TYPE_CHECKING:
         _lists: dict[str, int]
         _paths: dict[int, str]
-        _preview: "System | None"
+        _preview: System | None
 
     def __init_subclass__(cls) -> None:
         check_names(cls, {*dir(System), *vars(System()), "_kept"})
@@ -89,7 +88,7 @@ class System(Component, Holder):
     def build(self) -> None:
         """Add and connect parts. It runs at each assembly, where declared names are symbols."""
 
-    def add(self, name: str, part: _Part) -> _Part:
+    def add[T: Component](self, name: str, part: T) -> T:
         """Add a part under a computed name, or replace the part of that name."""
         if not isinstance(name, str) or not _NAME.fullmatch(name):
             raise ModelError(f"{name!r} cannot name a part: use text with no dots, parentheses or leading _.")
@@ -316,7 +315,7 @@ class System(Component, Holder):
         else:
             part._edit(method, *arguments)
 
-    def _built(self) -> "System | None":
+    def _built(self) -> System | None:
         """A built copy in which users can read and change the parts that `build` makes."""
         if not self._has_build():
             return None

@@ -21,11 +21,11 @@ MAX_TUNABLE = 400
 """Tables with more entries than this are constant data rather than parameters."""
 _MAX_INLINE = 64  # Longer constant data is indexed through a function call instead of a chain of choices.
 
-called_tables: dict[str, "Table"] = {}
+called_tables: dict[str, Table] = {}
 """Tables that were called outside equations, by the name of the function that stands for them."""
 
 
-def tables_in(expressions: SX) -> dict[str, "Table"]:
+def tables_in(expressions: SX) -> dict[str, Table]:
     """The part of `called_tables` that expressions use, which must go with them to another process."""
     calls = as_function(expressions).find_functions(0)
     return {call.name(): called_tables[call.name()] for call in calls if call.name() in called_tables}
@@ -121,10 +121,10 @@ class Table:
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("reference", "_function")}
 
-    def same_grid(self, other: "Table") -> bool:
+    def same_grid(self, other: Table) -> bool:
         """Whether only the values differ."""
         rules = ((table.method, table.outside, len(table.axes)) for table in (self, other))
-        return len(set(rules)) == 1 and all(map(np.array_equal, self.axes, other.axes))
+        return len(set(rules)) == 1 and all(map(np.array_equal, self.axes, other.axes, strict=True))
 
     def in_unit(self, unit: str, what: str) -> Self:
         """This table for a name declared in `unit`. Plain numbers are taken to be in it."""
@@ -134,7 +134,7 @@ class Table:
         table.values = checked_numbers(magnitudes(self.quantity, unit, what), f"values of {what}")
         return table
 
-    def bound(self, name: str, symbols: SX | None) -> "Table":
+    def bound(self, name: str, symbols: SX | None) -> Table:
         """This table under a name, with symbols for its entries in row-major order."""
         table = copy.copy(self)
         table.name, table.symbols = name, symbols

@@ -4,7 +4,7 @@ These are functions because a component's own public names all belong to its aut
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from acausal.errors import ModelError
 from acausal.language.component import Component
@@ -13,8 +13,6 @@ from acausal.language.origin import Origin, join
 from acausal.language.ports import Port
 from acausal.language.symbols import Reference
 from acausal.language.tracing import explained, symbolic
-
-_Part = TypeVar("_Part", bound=Component)
 
 
 class Holder:
@@ -44,7 +42,7 @@ def find(part: Any, path: str) -> Component | None:
     return part
 
 
-def expanded(component: _Part) -> _Part:
+def expanded[T: Component](component: T) -> T:
     """A copy in which every `build` has run."""
     with symbolic():
         copy = component.copy()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from casadi import SX
+lazy import pint
 
 from acausal.errors import ModelError
 
@@ -31,8 +32,6 @@ def _spelled(match: re.Match) -> str:
 @functools.cache
 def registry() -> Any:
     """The shared pint registry."""
-    import pint
-
     return pint.get_application_registry()
 
 
@@ -129,7 +128,7 @@ def magnitudes(value: Any, unit: str, what: str) -> Any:
         array = floats(value)
     except ModelError as error:
         raise ModelError(f"{what} cannot be {value!r}. {error}") from None
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise ModelError(f"{what} must be a number, not {value!r}.") from None
     return array if array.ndim else float(array)
 

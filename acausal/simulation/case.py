@@ -4,7 +4,7 @@ import dataclasses
 import numbers
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import casadi
 import numpy as np
@@ -27,7 +27,6 @@ from acausal.simulation.simulator import Simulator, building
 from acausal.simulation.start import Started, StartProblem
 
 SOLVERS = (None, "erk", "rosenbrock")
-_Outcome = TypeVar("_Outcome")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +52,7 @@ class Case:
     def origin(self) -> float:
         return float(self.times[0])
 
-    def varying(self, paths: Sequence[str]) -> "Case":
+    def varying(self, paths: Sequence[str]) -> Case:
         """This case with derivatives by other paths."""
         varied = (paths,) if isinstance(paths, str) else tuple(dict.fromkeys(paths))
         for path in varied:
@@ -81,7 +80,7 @@ class Case:
         """Whether a law has a corner or a smooth step, across which derivatives may go wrong."""
         return self._has_corners or (self.unprobed or self.simulator).curves.nnz_out(0) > 0
 
-    def located(self) -> "Case":
+    def located(self) -> Case:
         """This case with its corners located, if they are not yet."""
         plain = self.unprobed or self.simulator
         if plain.dae.kinks or not self._has_corners:
@@ -89,7 +88,7 @@ class Case:
         simulator = variant(plain, self.choice.values, {}, kinks=True)
         return dataclasses.replace(self, simulator=simulator, unprobed=None)
 
-    def moved(self, values: np.ndarray, changes: np.ndarray) -> "Case":
+    def moved(self, values: np.ndarray, changes: np.ndarray) -> Case:
         """This case without derivatives, after `changes` in the `values` of `varied`."""
         (given, follows, _), start, table = self.choice, dict(self.start), self.simulator.parameters
         given = given.copy()
@@ -187,7 +186,9 @@ def prepare(
 ) -> Case:
     check_settings(tolerance, solver, native)
     grid, flat = output_times(times), base.dae.flat
-    parameters, start, inputs = map(by_path, (parameters, start, inputs), ("parameters", "start", "inputs"))
+    parameters, start, inputs = map(
+        by_path, (parameters, start, inputs), ("parameters", "start", "inputs"), strict=True
+    )
     table = base.kept("parameters", lambda: base.parameters)
     changes, series, expressions = split_inputs(flat, parameters, inputs)
     found = table.numbers(changes)
@@ -272,7 +273,7 @@ def variant(
     return simulator if simulator.fits(values) else base.kept((written, kinks, values.tobytes()), assembled)
 
 
-def with_corners(case: Case, job: Callable[[Case], _Outcome]) -> _Outcome:
+def with_corners[T](case: Case, job: Callable[[Case], T]) -> T:
     """Do `job` with corners such as that of fmin located, because derivatives jump there.
 
     If that fails it is done without, which also gives the error of a run that fails anyway.

@@ -7,7 +7,6 @@ tolerance can have derivatives that are far off.
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from acausal.simulation.case import Case, with_corners
 from acausal.simulation.probe import probed
 from acausal.simulation.run import Trajectory, nominal_values, run
 
-_Outcome = TypeVar("_Outcome")
 _FINEST = 1e-11
 
 
@@ -34,7 +32,7 @@ class Check:
         self.values = np.nan_to_num(nominal_values(case, trajectory), posinf=0, neginf=0)
         self.share, self.noise = min(3 * np.sqrt(case.tolerance), 0.03), case.tolerance * sizes
 
-    def first_confirmed(self, attempts: Iterable[tuple[_Outcome, np.ndarray]]) -> _Outcome:
+    def first_confirmed[T](self, attempts: Iterable[tuple[T, np.ndarray]]) -> T:
         """The first outcome whose slopes foretell a nudged run, or stay near those before them."""
         earlier = None
         for outcome, slopes in attempts:

@@ -1,20 +1,18 @@
 """The energy audit: a run is repeated with each part's powers as quadratures of the solver."""
 
 import dataclasses
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import casadi
 import numpy as np
 from casadi import SX
+lazy import pandas
 
 from acausal.assembly.dae import Dae
 from acausal.language.expressions import column, dependencies, entries, symbols_in
 from acausal.simulation import outputs
 from acausal.simulation.case import Case
 from acausal.simulation.run import Trajectory, run
-
-if TYPE_CHECKING:
-    import pandas
 
 TOTAL = "(total)"
 """The row of the whole model. No part can have this name."""
@@ -41,10 +39,8 @@ def _books_of(case: Case) -> _Books:
     return case.simulator.kept("energy", lambda: _books(case.simulator.dae))
 
 
-def audit(trajectory: Trajectory) -> "pandas.DataFrame":
+def audit(trajectory: Trajectory) -> pandas.DataFrame:
     """Joules by part, from the start of the run to its end. A system's row includes its parts."""
-    import pandas
-
     case = trajectory.case.varying(())
     books, repeated = _books_of(case), trajectory
     if not trajectory.q.shape[-1]:

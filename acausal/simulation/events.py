@@ -83,7 +83,7 @@ def _singles(marcher: Marcher, passage: Passage, depth: int) -> Iterator[Passage
     nodes = [before._replace(q=before.q[:, :0])]
     try:
         for k, _, chunk in marcher.march(plan, nodes[0]):
-            nodes += map(Node, plan.ends[k:], chunk.y, chunk.z, chunk.q)
+            nodes += map(Node, plan.ends[k:], chunk.y, chunk.z, chunk.q, strict=False)
     except Stalled:
         nodes = nodes[:1]
     # The repeat can differ by the solver's tolerance, so it ends on the run's own state.

@@ -55,7 +55,7 @@ class Signals:
         return found
 
     @classmethod
-    def on_grid(cls, series: Sequence[Series | None], times: np.ndarray) -> "Signals":
+    def on_grid(cls, series: Sequence[Series | None], times: np.ndarray) -> Signals:
         """Rows within round-off of an output time move onto it, so that the output follows their jump."""
 
         def shifted(one: Series) -> Series:
@@ -82,7 +82,7 @@ class Plan:
         return float(self.controls[0, LENGTH]) if len(self.ends) else 1.0
 
     @classmethod
-    def through(cls, edges: np.ndarray, settles: np.ndarray, outputs: np.ndarray, signals: Signals) -> "Plan":
+    def through(cls, edges: np.ndarray, settles: np.ndarray, outputs: np.ndarray, signals: Signals) -> Plan:
         """Intervals between distinct `edges`, and one of no length at each of `settles`."""
         nodes = np.sort(np.r_[edges, settles]) if len(settles) else edges
         lengths = np.diff(nodes)
@@ -99,7 +99,7 @@ class Plan:
     @classmethod
     def for_run(
         cls, elapsed: np.ndarray, signals: Signals, sensitive: Sequence[int], peaks: np.ndarray
-    ) -> "Plan":
+    ) -> Plan:
         """`sensitive` tells for each input what can change the modes or the loops: 0 nothing, 1 a jump,
         2 also coming to a halt, 3 any corner. `peaks` are more times at which to end an interval."""
         breaks, settles = [peaks], [np.empty(0)]
@@ -120,6 +120,6 @@ class Plan:
         return cls.through(edges, _distinct(settle[(settle > 0) & (settle <= end)]), elapsed, signals)
 
     @classmethod
-    def finer(cls, start: float, end: float, pieces: int, signals: Signals, settle: bool) -> "Plan":
+    def finer(cls, start: float, end: float, pieces: int, signals: Signals, settle: bool) -> Plan:
         edges = _distinct(np.linspace(start, end, pieces + 1))
         return cls.through(edges, edges[: int(settle)], edges[-1:], signals)

@@ -5,6 +5,8 @@ import threading
 import time
 from typing import Any
 
+lazy from tqdm import tqdm
+
 DELAY = 2.0
 
 
@@ -15,8 +17,6 @@ class Progress:
 
     def reach(self, amount: float) -> None:
         if self._bar is None and time.monotonic() - self._began > DELAY and _watched():
-            from tqdm import tqdm
-
             layout = "{percentage:3.0f}%|{bar}| {n:.6g} of {total:.6g} {unit} [{remaining} left]"
             self._bar = tqdm(
                 total=self._total, initial=amount, unit=self._unit, leave=False, bar_format=layout
@@ -24,7 +24,7 @@ class Progress:
         if self._bar is not None:
             self._bar.update(amount - self._bar.n)
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         return self
 
     def __exit__(self, *_: object) -> None:

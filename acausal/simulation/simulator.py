@@ -4,7 +4,7 @@ import functools
 import pickle
 import threading
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import casadi
 import numpy as np
@@ -21,7 +21,6 @@ from acausal.simulation.integrator import Problem
 from acausal.simulation.settle import Settler
 from acausal.simulation.start import StartProblem
 
-_Made = TypeVar("_Made")
 _MAX_KEPT = 256
 
 building = threading.RLock()
@@ -33,7 +32,7 @@ class Simulator:
         self.dae, self.hybrid = dae, Hybrid(dae)
         self._kept: dict[Hashable, Any] = {}
 
-    def kept(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+    def kept[T](self, key: Hashable, make: Callable[[], T]) -> T:
         with building:
             if key in self._kept:
                 made = self._kept.pop(key)
@@ -109,7 +108,7 @@ class Simulator:
         with building, casadi.global_pickle_context():
             return _unpickled, (pickle.dumps(self.dae),)
 
-    def __deepcopy__(self, memo: dict) -> "Simulator":
+    def __deepcopy__(self, memo: dict) -> Simulator:
         return self
 
 

@@ -106,7 +106,7 @@ class _Notes:
         def same(a: SX, b: SX) -> bool:
             return a.element_hash() == b.element_hash()
 
-        limits = [sliding] if all(map(same, sliding, static)) else [sliding, static]
+        limits = [sliding] if all(map(same, sliding, static, strict=True)) else [sliding, static]
         shown = [a if same(a, b) else self._called("", [a, b]) for a, b in limits]
         return self._called("friction", [speed, *shown])
 

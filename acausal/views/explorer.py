@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 from acausal.errors import AcausalError, ModelError, near_matches
 from acausal.views.markup import tag
@@ -39,8 +40,6 @@ class Explorer:
             import ipywidgets
         except ImportError:
             raise ImportError('explore() needs ipywidgets: pip install "acausal[explore]"') from None
-        from matplotlib.figure import Figure
-
         self._simulate, self._x, self._units = simulate, x, units
         self.sliders = {
             path: ipywidgets.FloatSlider(

@@ -1,17 +1,16 @@
 """The energy-flow diagram: where a run's energy came from, and where it went."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import matplotlib.pyplot as plt
+lazy import pandas
 
 from acausal.errors import ModelError
 from acausal.language.units import convert
 from acausal.simulation.energy import TOTAL
 from acausal.views.plots import literal
-
-if TYPE_CHECKING:
-    import pandas
 
 # For each column of the audit: the sign that makes it a source, and its words as a source and as a sink.
 _COLUMNS = {
@@ -26,7 +25,7 @@ _MOST_BANDS = 14
 Flows = dict[tuple[str, str], float]
 
 
-def flows(audit: "pandas.DataFrame", depth: int | None = None) -> tuple[Flows, Flows]:
+def flows(audit: pandas.DataFrame, depth: int | None = None) -> tuple[Flows, Flows]:
     """The sources and the sinks in joules by (part, kind), the largest first. Their sums are equal."""
     sums: Flows = defaultdict(float)
     for path, row in zip(audit.index, audit[list(_COLUMNS)].to_numpy(), strict=True):
@@ -51,10 +50,8 @@ def _pooled(side: Flows, total: float) -> Flows:
     return large | {(f"{len(rest)} others", ""): sum(rest)} if len(rest) > 1 else visible
 
 
-def plot_flow(audit: "pandas.DataFrame", unit: str | None, depth: int | None, axes: Any) -> Any:
+def plot_flow(audit: pandas.DataFrame, unit: str | None, depth: int | None, axes: Any) -> Any:
     """The work of `Result.plot_energy`."""
-    import matplotlib.pyplot as plt
-
     if depth is not None and not (isinstance(depth, int) and depth >= 1):
         raise ModelError(f"depth must be a whole number from 1, not {depth!r}.")
     sources, sinks = flows(audit, depth)

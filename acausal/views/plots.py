@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+lazy import matplotlib.pyplot as plt
 
 from acausal.errors import ModelError, near_matches
 from acausal.language.units import convert, parse
@@ -82,8 +83,6 @@ def panels_for(units: Mapping[str, str], across: str, axes: Any) -> tuple[Any, d
     if not groups:
         raise ModelError("There is nothing to plot. Name some paths.")
     if axes is None:
-        import matplotlib.pyplot as plt
-
         _, axes = plt.subplots(
             len(groups), sharex=True, figsize=panel_size(len(groups)), layout="constrained"
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+lazy import matplotlib.pyplot as plt
 
 from acausal.errors import ModelError
 from acausal.views.plots import Curve, add_legends, literal, panels_for, titled
@@ -29,8 +30,6 @@ def plot_heat_map(
     across: tuple[str, Curve], up: tuple[str, Curve], cells: tuple[str, Curve], axes: Any
 ) -> Any:
     """Each argument is a name with a value for each case. Cells with no case, or a NaN, stay blank."""
-    import matplotlib.pyplot as plt
-
     xs, columns = np.unique(across[1].values, return_inverse=True)
     ys, rows = np.unique(up[1].values, return_inverse=True)
     if len(set(zip(rows, columns, strict=True))) < len(rows):

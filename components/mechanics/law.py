@@ -51,7 +51,7 @@ def at_speed(value: Expression, speed: Expression) -> Expression:
     return look_up(value, casadi.fabs(speed))
 
 
-class Law(Generic[P], Component):
+class Law(Generic[P], Component):  # noqa: UP046 (all laws share P, and so its bound)
     """A part whose domain is its type argument."""
 
     def __init_subclass__(cls) -> None:

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import matplotlib
+lazy from matplotlib.backend_bases import FigureCanvasBase
 
 from acausal import DataError, Ranking
 from acausal.errors import listing
@@ -43,8 +45,6 @@ def add_vehicle_options(parser: argparse.ArgumentParser, plot: str) -> None:
 def chosen_car(options: argparse.Namespace) -> Car:
     """The car, once the options have been found usable."""
     if options.plot:
-        from matplotlib.backend_bases import FigureCanvasBase
-
         if options.plot.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
             raise DataError(f"The plot's name must end in .png, .svg or .pdf, unlike {options.plot}.")
         if not options.plot.parent.is_dir():
@@ -89,8 +89,6 @@ def _save_plots(options: argparse.Namespace, drawings: Mapping[str, Any]) -> dic
     """Call each drawing, and save its figure. Only a name that the user gave replaces a file."""
     if options.no_plot:
         return {}
-    import matplotlib
-
     matplotlib.use("Agg")
     saved, first = dict[str, str](), options.plot or _unused(options.default_plot)
     for key, draw in drawings.items():

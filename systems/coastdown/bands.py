@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from acausal import DataError
 from components.units import KMH
@@ -33,8 +34,6 @@ class SpeedBand(NamedTuple):
 
 
 def student(freedom: int) -> float:
-    from scipy.special import stdtrit
-
     return float(stdtrit(freedom, 0.975))
 
 

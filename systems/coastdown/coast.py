@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+lazy from scipy.ndimage import median_filter
 
 from systems.logs import Log
 
@@ -25,7 +26,7 @@ class Coast:
     fitted: np.ndarray | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, log: Log, source: int, start: float, end: float) -> "Coast":
+    def of(cls, log: Log, source: int, start: float, end: float) -> Coast:
         rows = slice(np.searchsorted(log.time, start), np.searchsorted(log.time, end, side="right"))
         channels = {name: values[rows] for name, values in log.channels.items()}
         return cls(log.name, source, log.time[rows], log.speed[rows], channels)
@@ -60,8 +61,6 @@ def averaged(x: np.ndarray, values: np.ndarray, step: float) -> tuple[np.ndarray
 
 def cleaned(log: Log) -> tuple[Log, int]:
     """The log without held values and spikes, and the number of spikes. A speed's sign becomes a heading."""
-    from scipy.ndimage import median_filter
-
     rows = np.flatnonzero(~_held(log.speed))
     speed, spikes = log.speed[rows], 0
     if len(rows) > _SPIKE_WINDOW:

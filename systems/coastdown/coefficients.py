@@ -33,7 +33,7 @@ class Coefficients(NamedTuple):
 
     def at_reference(
         self, temperature: Any = None, pressure: Any = None, wind: float = 0.0, mass_ratio: float = 1.0
-    ) -> "Coefficients":
+    ) -> Coefficients:
         """Corrected from air at `temperature` (K) and `pressure` (Pa) to 20 °C, 100 kPa and no wind.
 
         `wind` (m/s) is a steady one along the track that opposite runs have left in `a`. `mass_ratio` is

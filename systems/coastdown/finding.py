@@ -27,7 +27,7 @@ class Trace(NamedTuple):
     air: np.ndarray
 
     @classmethod
-    def of(cls, time: np.ndarray, speed: np.ndarray, channels: dict[str, np.ndarray]) -> "Trace":
+    def of(cls, time: np.ndarray, speed: np.ndarray, channels: dict[str, np.ndarray]) -> Trace:
         grid = np.linspace(time[0], time[-1], int(np.clip(round((time[-1] - time[0]) / STEP), 4, 1e7)) + 1)
 
         def gridded(values: np.ndarray) -> np.ndarray:
@@ -43,7 +43,7 @@ class Trace(NamedTuple):
             grid, even, even + climbed, gridded(channels["air_speed"]) if "air_speed" in channels else even
         )
 
-    def part(self, rows: slice) -> "Trace":
+    def part(self, rows: slice) -> Trace:
         return Trace(*(values[rows] for values in self))
 
     def law(self) -> tuple[float, float, np.ndarray]:

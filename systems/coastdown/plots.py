@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from acausal import ModelError
 from acausal.errors import listing
 from components.units import KMH
 from systems.coastdown.coast import Coast
-
-if TYPE_CHECKING:
-    from systems.coastdown.result import Coastdown
+lazy from systems.coastdown.result import Coastdown
 
 _MOST_RUNS, _MOST_POINTS, _ACROSS = 48, 20_000, 4
 _GAP = 0.8  # inches
@@ -22,7 +20,7 @@ def _thinned(*arrays: np.ndarray) -> list[np.ndarray]:
     return [array[:: len(array) // _MOST_POINTS + 1] for array in arrays]
 
 
-def _force(result: "Coastdown", axes: Any) -> None:
+def _force(result: Coastdown, axes: Any) -> None:
     speeds = np.linspace(*result.speed_range, 100)
     axes.fill_between(speeds / KMH, *result.force_band(speeds), alpha=0.3, linewidth=0, label="95 % interval")
     axes.plot(speeds / KMH, result.force(speeds), linewidth=1, label="a + b v + c v²")
@@ -33,7 +31,7 @@ def _force(result: "Coastdown", axes: Any) -> None:
     axes.legend(frameon=False)
 
 
-def _logs(result: "Coastdown", axes: Any) -> None:
+def _logs(result: Coastdown, axes: Any) -> None:
     """One after another, in grey, with the runs used in blue and those dropped in red."""
     shift, shifts = 0.0, []
     for k, log in enumerate(result.logs):
@@ -64,11 +62,11 @@ def _run(coast: Coast, number: int, upper: Any, lower: Any) -> None:
     lower.set_xlabel("time (s)")
 
 
-def _shown_runs(result: "Coastdown") -> Sequence[Coast]:
+def _shown_runs(result: Coastdown) -> Sequence[Coast]:
     return result.runs[:_MOST_RUNS] if result.method != "window" else []
 
 
-def panels(result: "Coastdown", figure: Any) -> np.ndarray:
+def panels(result: Coastdown, figure: Any) -> np.ndarray:
     """Size an empty figure, and give it the axes for the whole plot."""
     count = len(_shown_runs(result))
     heights = [3.0, *[2.0] * bool(result.runs), *[2.2] * -(-count // _ACROSS)]  # inches
@@ -86,7 +84,7 @@ def panels(result: "Coastdown", figure: Any) -> np.ndarray:
     return np.array(figure.axes)
 
 
-def draw(result: "Coastdown", axes: Any) -> Any:
+def draw(result: Coastdown, axes: Any) -> Any:
     given, runs = np.ravel(axes), _shown_runs(result)
     counts = sorted({1, 1 + bool(result.runs), 1 + bool(result.runs) + 2 * len(runs)})
     if len(given) not in counts:

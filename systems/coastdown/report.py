@@ -5,16 +5,15 @@ import html
 import io
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 from components.units import KMH
 from systems.coastdown.coefficients import Coefficients
 from systems.coastdown.plots import draw, panels
-
-if TYPE_CHECKING:
-    from systems.coastdown.result import Coastdown
+lazy from systems.coastdown.result import Coastdown
 
 _STYLE = """body{font:15px/1.45 system-ui,sans-serif;max-width:62em;margin:2em auto;padding:0 1em;color:#222}
 table{border-collapse:collapse;font-variant-numeric:tabular-nums}img{max-width:100%}
@@ -40,7 +39,7 @@ def _in_all_units(found: Coefficients) -> list[list[str]]:
     ]
 
 
-def _coefficients(result: "Coastdown") -> Section:
+def _coefficients(result: Coastdown) -> Section:
     given, rows = result.conditions, _in_all_units(result.coefficients)
     spans = [f"{low:.4g} to {high:.4g}" for low, high in list(result.intervals.values())[:3]]
     for row, span in zip(rows, ["95 % interval", *spans], strict=True):
@@ -77,7 +76,7 @@ def _coefficients(result: "Coastdown") -> Section:
     return Section("Road load F = a + b v + c v²", rows, lines)
 
 
-def _runs(result: "Coastdown") -> Section:
+def _runs(result: Coastdown) -> Section:
     rows = [["run", "log", "seconds", "km/h", "direction", "residual"]]
     numbered = [*enumerate(result.runs, 1), *(("dropped", coast) for coast in result.dropped)]
     for number, coast in numbered:
@@ -88,7 +87,7 @@ def _runs(result: "Coastdown") -> Section:
     return Section("Runs", rows, [])
 
 
-def sections(result: "Coastdown") -> Iterator[Section]:
+def sections(result: Coastdown) -> Iterator[Section]:
     yield _coefficients(result)
     if result.warnings:
         yield Section("Warnings", [], result.warnings)
@@ -114,20 +113,18 @@ def sections(result: "Coastdown") -> Iterator[Section]:
         yield _runs(result)
 
 
-def as_text(result: "Coastdown") -> str:
+def as_text(result: Coastdown) -> str:
     blocks = []
     for title, rows, lines in sections(result):
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        table = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
         # A file's name must not steer the terminal.
         body = [re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "?", line) for line in table + lines]
         blocks.append("\n  ".join([title, *body]))
     return "\n\n".join(blocks)
 
 
-def as_html(result: "Coastdown") -> str:
-    from matplotlib.figure import Figure
-
+def as_html(result: Coastdown) -> str:
     parts = []
     for title, rows, lines in sections(result):
         cells = [

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy import matplotlib.pyplot as plt
 
 from acausal.files import replacing
 from components.units import GRAVITY
@@ -59,7 +60,7 @@ class Coastdown:
 
     def _interval(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         lows, highs = zip(*(estimate.interval(weights) for estimate in self.estimates), strict=True)
-        return np.min(lows, axis=0), np.max(highs, axis=0)
+        return np.array(lows).min(axis=0), np.array(highs).max(axis=0)
 
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:
@@ -165,8 +166,6 @@ class Coastdown:
 
         Given one of `axes` it draws the force, and given two also the logs. Each run takes two more.
         """
-        import matplotlib.pyplot as plt
-
         return plots.draw(self, plots.panels(self, plt.figure(layout="none")) if axes is None else axes)
 
     def to_html(self, file: str | os.PathLike | None = None) -> str:

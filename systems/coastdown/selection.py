@@ -30,7 +30,7 @@ class Summary(NamedTuple):
     roughness: float
 
     @classmethod
-    def of(cls, coast: Coast) -> "Summary":
+    def of(cls, coast: Coast) -> Summary:
         trace = Trace.of(coast.time, coast.speed, coast.channels)
         constant, quadratic, left = trace.law()
         square, seconds = float(np.mean(trace.air**2)), coast.end - coast.start

@@ -191,7 +191,7 @@ def _given(logs: Sequence[Log], windows: Sequence[Sequence[float]]) -> list[Coas
             *place, start, end = map(float, given)
             (number,) = place if place or len(logs) > 1 else [1]
             log = logs[range(1, len(logs) + 1).index(number)]  # type: ignore[arg-type]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise DataError(
                 f"The window {given!r} must be a start and an end in seconds. With several logs, put the "
                 f"log's number, 1 to {len(logs)}, first."

@@ -4,9 +4,10 @@ import functools
 import math
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas
 
 from acausal import Model, ModelError, ModelWarning, Ranking, Result, assemble
 from acausal.analysis.ranking import Among, ranking_of
@@ -15,9 +16,7 @@ from systems.driving.car import Car
 from systems.driving.cars import ElectricCar
 from systems.driving.cycles import Cycle, drive_cycle
 from systems.driving.ratings import Ratings, trace_ratings
-
-if TYPE_CHECKING:
-    import pandas
+lazy from systems.driving.plots import plot_drive
 
 ALLOWED_ERROR = 2 * KMH
 TOLERANCE = 1e-3
@@ -54,7 +53,7 @@ def drive(
     tolerance: float = TOLERANCE,
     native: bool | None = None,
     audit: bool = False,
-) -> "Drive":
+) -> Drive:
     """Drive a cycle, given as for `drive_cycle`. It warns if the car cannot follow.
 
     For many runs, pass `assemble(car.with_driver())` in place of the car, and change it through `parameters`.
@@ -157,7 +156,7 @@ class Drive:
         return trace_ratings(self.cycle, self.result.time, self.result["speed"], mass=mass, a=a, b=b, c=c)
 
     @functools.cached_property
-    def audit(self) -> "pandas.DataFrame":
+    def audit(self) -> pandas.DataFrame:
         """`result.energy()`: the balance of each part."""
         return self.result.energy()
 
@@ -183,8 +182,6 @@ class Drive:
 
     def plot(self, axes: Any = None) -> Any:
         """Speed, speed error, energy used and where it went. Returns the four matplotlib axes."""
-        from systems.driving.plots import plot_drive
-
         return plot_drive(self, axes)
 
     def __repr__(self) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 from acausal import DataError, Series
 from acausal.errors import near_matches
 from components.units import KMH, MPH
+lazy from systems.logs import read_log
 
 MAX_SPEED = 200.0
 MAX_DURATION = 1e6
@@ -132,8 +133,6 @@ def drive_cycle(source: Any, **options: Any) -> Cycle:
             raise DataError(
                 f"There is no cycle or file called {source!r}.{near_matches(source.lower(), CYCLES)}"
             )
-    from systems.logs import read_log
-
     log = read_log(source, **{"channels": {"grade": None}, "strict": True, **options})
     return Cycle(log.time, log.speed, log.channels.get("grade"), log.name, tuple(log.notes))
 

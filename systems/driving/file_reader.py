@@ -151,7 +151,7 @@ def _table(path: str, data: dict[str, Any], unit: str) -> Table:
             )
         try:
             lists[name] = convert(np.array(numbers, dtype=float), given or units[name], units[name])
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise DataError(f"[{path}] {name} must be plain numbers, in rows of equal length.") from None
     if lists.get("soc", np.zeros(1)).max(initial=0) > 1:
         raise DataError(f'[{path}] soc runs from 0 to 1. For percent, write "soc (%)" = [...].')

@@ -32,6 +32,7 @@ from components.units import GRAVITY, KMH
 from systems.driving.car import Car
 from systems.driving.cars import ElectricCar
 from systems.driving.cycles import MAX_SPEED
+lazy from systems.driving.plots import plot_traction
 
 SURFACES = {"dry": 1.0, "wet": 0.82, "snow": 0.3, "ice": 0.1}
 """Each road's friction over that of a dry one."""
@@ -197,8 +198,6 @@ class Performance:
 
     def plot(self, axes: Any = None) -> Any:
         """The force in each gear against the resistance on several grades. Returns the matplotlib axes."""
-        from systems.driving.plots import plot_traction
-
         return plot_traction(self, axes)
 
 

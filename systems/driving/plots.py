@@ -1,19 +1,17 @@
 """The plots of a driven cycle and of traction against resistance."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 
 from acausal import ModelError
 from components.units import KMH, KWH
-
-if TYPE_CHECKING:
-    from systems.driving.consumption import Drive
-    from systems.driving.performance import Performance
+lazy from systems.driving.consumption import Drive
+lazy from systems.driving.performance import Performance
 
 
-def plot_drive(drive: "Drive", given: Any = None) -> np.ndarray:
+def plot_drive(drive: Drive, given: Any = None) -> np.ndarray:
     if given is None:
         layout: Any = [["speed"] * 2, ["error"] * 2, ["energy", "sinks"]]
         axes = plt.subplot_mosaic(layout, figsize=(10, 8), height_ratios=[3, 1.3, 3], layout="constrained")[1]
@@ -40,7 +38,7 @@ def plot_drive(drive: "Drive", given: Any = None) -> np.ndarray:
     return np.array(list(axes.values()))
 
 
-def plot_traction(tests: "Performance", axes: Any = None) -> Any:
+def plot_traction(tests: Performance, axes: Any = None) -> Any:
     if axes is None:
         axes = plt.subplots(figsize=(9, 5.5), layout="constrained")[1]
     curves = tests.traction_curves

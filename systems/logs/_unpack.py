@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+lazy import scipy.io
+lazy from asammdf import MDF
 
 MAX_NESTING = 16
 Named = Iterator[tuple[str, Any]]
 
 
 def matlab(stream: io.BytesIO) -> Named:
-    import scipy.io
-
     def arrays(path: str, value: Any, depth: int) -> Named:
         if path.startswith("__"):
             return
@@ -33,8 +33,6 @@ def matlab(stream: io.BytesIO) -> Named:
 
 def mdf(stream: io.BytesIO, *chosen: str) -> Named:
     """The channels' headings; or the clock of the first of `chosen`, and their values on that clock."""
-    from asammdf import MDF
-
     file: Any = MDF(stream)
     places = [
         (g, c)

@@ -67,7 +67,7 @@ def in_order(time: np.ndarray, speed: np.ndarray) -> tuple[np.ndarray, np.ndarra
     stamps, first, counts = np.unique(time, return_index=True, return_counts=True)
     if len(stamps) == len(time):
         return rows, time, repairs
-    repeated = rows[first[counts > 1][0] + 1]
+    repeated = int(rows[first[counts > 1][0] + 1])
     varies = np.maximum.reduceat(speed[rows], first) > np.minimum.reduceat(speed[rows], first)
     if np.median(counts) < 2 or not varies.any() or len(stamps) < 3:
         dropped = f"dropped {len(time) - len(stamps)} row(s) that repeat a time"

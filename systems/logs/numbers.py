@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+lazy import pandas
 
 from systems.logs.clock import DAY
 
@@ -106,8 +107,6 @@ def clock_seconds(cells: Sequence[Any]) -> np.ndarray:
     """Seconds from dates with times, or from h:mm:ss or mm:ss. Only their differences have a meaning."""
     texts = [str(cell).strip()[:60] for cell in cells]
     if any(_ISO.match(text) for text in texts[:20]):
-        import pandas
-
         stamps = pandas.to_datetime(
             [text.replace(",", ".") for text in texts], format="ISO8601", utc=True, errors="coerce"
         )

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import importlib.util
 import io
+import itertools
 import os
 import re
 import subprocess
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from python_calamine import CalamineWorkbook
 
 from acausal import DataError
 from acausal.errors import listing, near_matches
@@ -48,7 +50,7 @@ def open_sheet(source: Any, sheet: str | int | None = None) -> Sheet:
         ]
         if not columns or any(np.ndim(values) != 1 for _, values in columns):
             raise ValueError
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError(
             "A log is a file's path, a data frame, a dictionary of columns, a pair (time, speed) or a "
             f"matrix, with a flat list in each column. This {type(source).__name__} is none of them."
@@ -107,15 +109,13 @@ def _reading(name: str, kind: str) -> Iterator[None]:
     """Libraries fail on a damaged file in many ways; a panic in Rust is not even an Exception."""
     try:
         yield
-    except (DataError, KeyboardInterrupt, SystemExit):
+    except DataError, KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:
         raise DataError(f"{name} cannot be read as {kind}: {str(error)[:200]}") from None
 
 
 def _workbook(name: str, content: bytes, wanted: str | int | None) -> Sheet:
-    from python_calamine import CalamineWorkbook
-
     with _reading(name, "an xlsx workbook"):
         archive = zipfile.ZipFile(io.BytesIO(content))
         _check_extent(name, archive)
@@ -205,7 +205,10 @@ def _matlab(name: str, content: bytes) -> Sheet:
         raise DataError(
             f"{name} has no numeric vectors. Save a table or timetable as plain arrays, or as CSV."
         )
-    structure = os.path.commonprefix([heading for heading, _ in columns if heading]).rpartition(".")[0]
+    levels = zip(*(heading.split(".")[:-1] for heading, _ in columns if heading), strict=False)
+    structure = ".".join(
+        names[0] for names in itertools.takewhile(lambda names: len(set(names)) == 1, levels)
+    )
     columns = [(heading.removeprefix(f"{structure}."), column) for heading, column in columns]
     return from_columns(name, columns[:MAX_COLUMNS])
 

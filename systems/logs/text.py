@@ -6,6 +6,8 @@ import itertools
 import re
 from collections.abc import Iterable
 
+lazy import charset_normalizer
+
 from acausal import DataError
 from systems.logs.numbers import is_value
 from systems.logs.sheet import HEAD, Rows, Sheet, from_rows
@@ -18,8 +20,6 @@ _SPACED_VALUE = re.compile(r"[-+−]?(?:[^,]*,\d|\d{1,3}(?:,\d{3})+(?:\.\d*)?)[^
 
 
 def read_text(name: str, content: bytes) -> Sheet:
-    import charset_normalizer
-
     text = str(charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best() or "")
     if not text.strip() or text.count("\0", 0, 1000) > 100:
         raise DataError(f"{name} is empty, or is not text, xlsx, MATLAB or MDF.")

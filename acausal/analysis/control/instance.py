@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from acausal.simulation.outputs import columns
 from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import building
 
-_Made = TypeVar("_Made")
 _MAX_KEPT = 64
 FLOOR = 1e-3
 """No size counts as less than this share of the usual one among the first guesses."""
@@ -32,7 +31,7 @@ class Built:
         self.dynamics, self.measure = dynamics, Measure(dynamics.statement)
         self._kept: dict[Hashable, Any] = {}
 
-    def kept(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+    def kept[T](self, key: Hashable, make: Callable[[], T]) -> T:
         with building:
             made = self._kept[key] = self._kept.pop(key) if key in self._kept else make()
             if len(self._kept) > _MAX_KEPT:
@@ -152,7 +151,7 @@ class Instance:
         with building:
             return getattr(self.dynamics, name)
 
-    def take_over(self, other: "Instance") -> None:
+    def take_over(self, other: Instance) -> None:
         """What an earlier solve of the same structure found out about sizes and softness."""
         self.softness, self.corners, self.usual, self.scales = (
             other.softness,

@@ -49,7 +49,7 @@ class Plan:
         """The time since the start, as interval x point."""
         return self.nodes[:-1, None] + self.lengths[:, None] * np.clip(points, edge, 1 - edge)
 
-    def on(self, grid: np.ndarray, points: np.ndarray) -> "Plan":
+    def on(self, grid: np.ndarray, points: np.ndarray) -> Plan:
         """This trajectory on another mesh."""
 
         def places(grid: np.ndarray, points: np.ndarray) -> np.ndarray:

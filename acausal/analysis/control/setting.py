@@ -55,10 +55,10 @@ class Values(NamedTuple):
     start: dict[str, Any]
 
     @classmethod
-    def of(cls, parameters: Any = None, inputs: Any = None, start: Any = None) -> "Values":
-        return cls(*map(by_path, (parameters, inputs, start), cls._fields))
+    def of(cls, parameters: Any = None, inputs: Any = None, start: Any = None) -> Values:
+        return cls(*map(by_path, (parameters, inputs, start), cls._fields, strict=True))
 
-    def updated(self, new: "Values") -> "Values":
+    def updated(self, new: Values) -> Values:
         """An input's number may stand among the parameters or the inputs, and a new one replaces either."""
         replaced = {*new.parameters, *new.inputs}
         parameters, inputs = ({p: v for p, v in old.items() if p not in replaced} for old in self[:2])
@@ -87,7 +87,7 @@ class Setting:
         parameters: Mapping[str, Any],
         inputs: Mapping[str, Any],
         start: Mapping[str, Any],
-    ) -> "Setting":
+    ) -> Setting:
         for path in (*parameters, *inputs):
             if path in (*statement.controls, *statement.design, *statement.held):
                 raise ModelError(f"The problem decides {path}, so it cannot also be given a value.")

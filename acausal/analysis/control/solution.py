@@ -2,9 +2,10 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pandas
 
 from acausal.analysis.control import blame
 from acausal.analysis.control.instance import Instance
@@ -19,9 +20,6 @@ from acausal.simulation.run import Trajectory
 from acausal.simulation.simulator import Simulator
 from acausal.views.markup import display, table
 from acausal.views.tables import course
-
-if TYPE_CHECKING:
-    import pandas
 
 
 class Violation(NamedTuple):
@@ -59,7 +57,7 @@ class Solution(Result):
         """Those of the replay."""
         return self.replay.events
 
-    def energy(self) -> "pandas.DataFrame":
+    def energy(self) -> pandas.DataFrame:
         """The energy audit of the replay."""
         return self.replay.energy()
 

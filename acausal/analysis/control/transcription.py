@@ -27,9 +27,7 @@ class Transcription:
     vectors: Vectors
 
     @classmethod
-    def of(
-        cls, instance: Instance, plan: Plan, weights: tuple[float, float] | None = None
-    ) -> "Transcription":
+    def of(cls, instance: Instance, plan: Plan, weights: tuple[float, float] | None = None) -> Transcription:
         """With the `weights` of the cost and of giving, the constraints are elastic."""
         built, stages = instance.built, instance.stages(elastic=weights is not None)
         counts = [1, *(n for count in plan.counts for n in (count, 1))]

@@ -7,6 +7,7 @@ and treats a failed simulation as a step too far.
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import lsq_linear
 
 from acausal.analysis.fitting.problem import Decomposed, Linear, Point, Problem, Weights
 from acausal.errors import ModelError, SimulationError
@@ -33,8 +34,6 @@ def _step(
     target = np.concatenate([-parts.left.T @ residual, np.zeros(len(low))])
     step = np.linalg.lstsq(matrix, target, rcond=None)[0] / parts.scale
     if ((step < low) | (step > high)).any():
-        from scipy.optimize import lsq_linear
-
         unit = np.linalg.norm(target)
         limits = low * parts.scale / unit, np.maximum(high * parts.scale / unit, 1e-300)
         step = lsq_linear(matrix, target / unit, limits, method="bvls", tol=1e-14).x * unit / parts.scale

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+lazy import matplotlib.pyplot as plt
 
 from acausal.analysis.fitting.runs import Samples
 from acausal.errors import ModelError
@@ -15,8 +16,6 @@ def plot_runs(
     runs: Sequence[Samples], fitted: Sequence[Mapping[str, np.ndarray]], units: Mapping[str, str], axes: Any
 ) -> Any:
     """A column for each signal, with the residuals in the second row."""
-    import matplotlib.pyplot as plt
-
     size = 2 + 5 * len(units), 5.5
     if axes is None:
         options: dict[str, Any] = {"sharex": True, "layout": "constrained", "height_ratios": [2, 1]}

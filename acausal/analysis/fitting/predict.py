@@ -30,7 +30,7 @@ class Predictor:
     ) -> None:
         self.samples, self._simulator, self._run, self._settings = samples, simulator, run, settings
         self.columns = np.array([i for i, u in enumerate(unknowns) if u.run in (None, number)])
-        self._unknowns = [unknowns[i] for i in self.columns]
+        self._unknowns = [unknowns[i] for i in self.columns.tolist()]
         case = self.case(np.array([u.guess for u in unknowns]))
         with building:
             self._unswitched = Unswitched.of(case, samples.paths)

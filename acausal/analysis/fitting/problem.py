@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.linalg.lapack import dgeqrf
 
 from acausal.analysis.fitting.predict import Predictor
 from acausal.analysis.fitting.unknowns import Unknown
@@ -37,7 +38,7 @@ class Linear(NamedTuple):
     samples: int
     size: float
 
-    def shifted(self, step: np.ndarray) -> "Linear":
+    def shifted(self, step: np.ndarray) -> Linear:
         residual = self.residual + self.matrix @ step
         return self._replace(residual=residual, cost=float(residual @ residual))
 
@@ -86,8 +87,6 @@ class Problem:
         return sum(float(np.square(e * w).sum()) for e, w in zip(point.errors, weights, strict=True))
 
     def linear(self, point: Point, weights: Weights) -> Linear:
-        from scipy.linalg.lapack import dgeqrf
-
         blocks, rows, size = [], list[slice](), 0.0
         for k, (predictor, weight) in enumerate(zip(self.predictors, weights, strict=True)):
             table = np.concatenate([point.predicted[k][1:], point.errors[k][None]]) * weight
@@ -117,7 +116,7 @@ class Decomposed(NamedTuple):
     right: np.ndarray
 
     @classmethod
-    def of(cls, matrix: np.ndarray) -> "Decomposed":
+    def of(cls, matrix: np.ndarray) -> Decomposed:
         norms = np.linalg.norm(matrix, axis=0)
         scale = np.where(norms > 0, norms, 1.0)
         left, values, right = np.linalg.svd(matrix / scale, full_matrices=False)

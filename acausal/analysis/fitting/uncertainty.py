@@ -8,6 +8,7 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from acausal.analysis.fitting.problem import Decomposed, Linear, Problem
 from acausal.analysis.fitting.search import Found
@@ -26,8 +27,6 @@ class Estimate(NamedTuple):
     @property
     def spread(self) -> np.ndarray:
         """The covariance, scaled so that its diagonal holds the squared half-widths."""
-        from scipy.special import stdtrit
-
         return self.covariance * stdtrit(self.freedom, 0.975) ** 2
 
 

@@ -125,7 +125,7 @@ class Unswitched:
     """One run. Calling it gives (1 + unknowns) x output x time, or None if the simulator is needed."""
 
     @classmethod
-    def of(cls, case: Case, paths: Sequence[str]) -> "Unswitched | None":
+    def of(cls, case: Case, paths: Sequence[str]) -> Unswitched | None:
         if case.native or case.solver == "rosenbrock":
             return None
         starts = tuple((path, value is None) for path, value in case.start.items())

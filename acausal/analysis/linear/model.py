@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import control
+lazy from scipy import linalg, signal
 
 from acausal.analysis.linear.plot import plot_bode
 from acausal.errors import ModelError, near_matches
@@ -38,14 +40,10 @@ class LinearModel:
 
     def to_scipy(self) -> Any:
         """A `scipy.signal.StateSpace`."""
-        from scipy import signal
-
         return signal.StateSpace(*self)
 
     def to_control(self) -> Any:
         """A python-control system. That package allows no dots in names, so they become underscores."""
-        import control
-
         names = {k: [p.replace(".", "_") for p in getattr(self, k)] for k in ("states", "inputs", "outputs")}
         return control.ss(*self, **names)
 
@@ -80,8 +78,6 @@ class LinearModel:
 
     def response(self, frequencies: Any) -> np.ndarray:
         """The complex gain at frequencies in Hz, as frequency x output x input."""
-        from scipy import linalg
-
         given = np.ravel(magnitudes(frequencies, "Hz", "frequencies"))
         if not (np.isfinite(given) & (given >= 0)).all():
             raise ModelError("frequencies must be finite and not negative.")

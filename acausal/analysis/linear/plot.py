@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+lazy import matplotlib.pyplot as plt
 
 from acausal.errors import ModelError
 
 
 def plot_bode(frequencies: np.ndarray, lines: Mapping[str, np.ndarray], axes: Any = None) -> Any:
     """Draw complex gains (label -> values) against Hz, and return the axes of gain and of phase."""
-    import matplotlib.pyplot as plt
-
     if axes is None:
         axes = plt.subplots(2, sharex=True, figsize=(8, 5.5), layout="constrained")[1]
     if np.size(axes) != 2:

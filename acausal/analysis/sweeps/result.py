@@ -1,9 +1,10 @@
 """What a sweep gives back."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas
 
 from acausal.analysis.sweeps.workers import Outcome
 from acausal.errors import ModelError, near_matches
@@ -13,9 +14,6 @@ from acausal.simulation.progress import Progress
 from acausal.views.markup import display, table
 from acausal.views.plots import Units, shown
 from acausal.views.spread import plot_bands, plot_heat_map
-
-if TYPE_CHECKING:
-    import pandas
 
 Wanted = str | Callable[[Result], Any]
 
@@ -81,10 +79,8 @@ class Sweep:
     def __len__(self) -> int:
         return len(self.cases)
 
-    def to_dataframe(self) -> "pandas.DataFrame":
+    def to_dataframe(self) -> pandas.DataFrame:
         """A row for each case: its values, the last value of each output, and its error if it failed."""
-        import pandas
-
         frame = pandas.DataFrame(self.cases).rename_axis("case")
         for name in self:
             frame[f"{name} (final)" if name in frame else name] = self._final(name)

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import cloudpickle
+lazy import loky
 
 from acausal.errors import AcausalError, ModelError
 
@@ -43,7 +45,7 @@ class _Lane:
 
 def outcomes(
     job: Job, cases: Sequence[Any], executor: Executor | None, workers: int | None
-) -> Generator[tuple[int, Outcome], None, None]:
+) -> Generator[tuple[int, Outcome]]:
     """Each case's index and outcome, in the order in which they finish."""
     if executor is not None:
         lane = _Lane(functools.partial(_send, executor, _packed(job)), workers or 256)
@@ -69,13 +71,11 @@ def _with_pool(
     dispatcher = _Dispatcher(cases, first, [_Lane(lambda batch: here.submit(_run, job, batch), 1)], pace)
     try:
         dispatcher.fill()
-        import loky
-
         if others := (workers or loky.cpu_count()) - 1:
             packed = _packed(job)
             dispatcher.lanes.append(_Lane(lambda batch: _send(_pool(others), packed, batch), others + 1))
         yield from dispatcher.run()
-    except (KeyboardInterrupt, GeneratorExit):
+    except KeyboardInterrupt, GeneratorExit:
         if others:
             _pool(others).shutdown(wait=False, kill_workers=True)
         raise
@@ -85,8 +85,6 @@ def _with_pool(
 
 def _pool(size: int) -> Any:
     """The running pool, or a new one if that broke. Its workers leave Ctrl-C to this process."""
-    import loky
-
     deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
     return loky.get_reusable_executor(size, timeout=_IDLE_SECONDS, **deaf)
 
@@ -150,8 +148,6 @@ class _Dispatcher:
 
 
 def _packed(content: Any) -> bytes:
-    import cloudpickle
-
     try:
         return cloudpickle.dumps(content)
     except (TypeError, RuntimeError, pickle.PicklingError) as error:

@@ -1,20 +1,19 @@
 """A slip tire's steady forces on arrays, and their plot."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import casadi
 import numpy as np
+lazy import matplotlib.pyplot as plt
 
 from acausal import ModelError
 from components.vehicle.tires.contact import Contact, TireForces
-
-if TYPE_CHECKING:
-    from components.vehicle.tires.slip import SlipTire
+lazy from components.vehicle.tires.slip import SlipTire
 
 _CHUNK = 1024
 
 
-def steady_forces(tire: "SlipTire", given: dict[str, Any]) -> TireForces:
+def steady_forces(tire: SlipTire, given: dict[str, Any]) -> TireForces:
     arrays = {name: _numbers(tire, name, value) for name, value in given.items()}
     try:
         columns = np.broadcast_arrays(*arrays.values())
@@ -59,7 +58,7 @@ def _evaluate(function: casadi.Function, points: np.ndarray) -> np.ndarray:
     return results[:count]
 
 
-def _numbers(tire: "SlipTire", name: str, value: Any) -> np.ndarray:
+def _numbers(tire: SlipTire, name: str, value: Any) -> np.ndarray:
     if value is None:
         value = tire.given(name)
         if not isinstance(value, float) or (name == "load" and value == 0):
@@ -68,7 +67,7 @@ def _numbers(tire: "SlipTire", name: str, value: Any) -> np.ndarray:
         value = value.to_base_units().magnitude
     try:
         array = np.asarray(value, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ModelError(f"forces() takes numbers in SI units for {name}, not {value!r}.") from None
     if not np.isfinite(array).all():
         raise ModelError(f"forces() takes finite numbers for {name}.")
@@ -79,9 +78,7 @@ def _numbers(tire: "SlipTire", name: str, value: Any) -> np.ndarray:
     return array
 
 
-def plot(tire: "SlipTire", loads: Any, axes: Any, conditions: dict[str, Any]) -> Any:
-    import matplotlib.pyplot as plt
-
+def plot(tire: SlipTire, loads: Any, axes: Any, conditions: dict[str, Any]) -> Any:
     loads = conditions.pop("load", loads)
     if loads is None:
         loads = getattr(tire, "nominal_load", 4000.0) * np.array([0.5, 1, 1.5])

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import warnings
-from typing import Any, TypeVar
+from typing import Any
 
 from acausal import Component, ModelError, ModelWarning
 from components.vehicle.rolling import ConstantRolling, MagicFormulaRolling, RollingResistance
@@ -12,8 +12,6 @@ from components.vehicle.tires.combined import CombinedSlipTire
 from components.vehicle.tires.contact import Contact
 from components.vehicle.tires.fiala import FialaTire
 from components.vehicle.tires.tir_file import TirFile
-
-_Part = TypeVar("_Part", bound=Component)
 
 _FITS = {5: "5", 6: "5", 21: "5", 52: "5", 61: "6", 62: "6"}
 _FORMATS = {"PAC2002": "PAC2002", "MF_05": "5", "FIALA": "FIALA"}
@@ -70,7 +68,7 @@ class _Reader:
             entry = self.file.entry(key)
             raise self.file.error(f"{key} is out of range. {error}", entry and entry.line) from None
 
-    def _coefficients(self, part: _Part) -> _Part:
+    def _coefficients[T: Component](self, part: T) -> T:
         """Set every parameter that bears the name of a key. A missing scale is 1, and anything else 0."""
         for name in part.declarations:
             key = name.upper()
