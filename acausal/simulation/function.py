@@ -18,10 +18,13 @@ _FEW_OUTPUTS = 16
 
 
 def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casadi.Function:
-    """The values of `case.varied` -> outputs x times. The run `nominal` picks the solver."""
+    """The values of `case.varied` -> outputs x times. The solver and intervals are those of `nominal`."""
     simulator, plan = case.simulator, case.plan()
     hybrid, dae = simulator.hybrid, simulator.dae
     length = plan.first_length
+    elapsed = case.times - case.origin
+    if len(plan.ends):
+        plan = plan.with_cuts([leg.controls for leg in nominal.legs], elapsed, case.signals)
     started = case.started(length)
     beginning, arguments = case.beginning(started, length)
     # A parameter that is an argument takes that value, whatever formula it had.
@@ -32,7 +35,6 @@ def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casa
 
     y, z, healthy = _integrated(case, nominal, plan, p, y, z) if len(plan.ends) else (y, z, MX(1))
 
-    elapsed = case.times - case.origin
     nodes, w = plan.outputs.tolist(), case.signals.at(elapsed).T
     y, z, t = y[:, nodes], z[:, nodes], MX(casadi.DM(case.times).T)
     # Where something switches at an output time, the output is the value just after it.
@@ -46,7 +48,8 @@ def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casa
     read = hybrid.function("outputs", [dae.expressions(list(outputs))])
     result = read.map(len(nodes), [False, False, False, True, False], [False])(t, y, z, p, casadi.DM(w))
     if hybrid.has_events:
-        result = result.attachAssert(
+        # As a factor, because derivatives pass by an assertion on the result itself.
+        result *= MX(1).attachAssert(
             healthy, "The run failed for these values; simulate() with them says why."
         )
     # Through events CasADi has forward-over-reverse derivatives but not forward-over-forward ones. So a

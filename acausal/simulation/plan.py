@@ -123,3 +123,9 @@ class Plan:
     def finer(cls, start: float, end: float, pieces: int, signals: Signals, settle: bool) -> Plan:
         edges = _distinct(np.linspace(start, end, pieces + 1))
         return cls.through(edges, edges[: int(settle)], edges[-1:], signals)
+
+    def with_cuts(self, taken: Sequence[np.ndarray], elapsed: np.ndarray, signals: Signals) -> Plan:
+        """This plan, with the finer intervals among the controls that a run has `taken`."""
+        rows = np.concatenate([self.controls, *taken])
+        edges = _distinct(rows[:, START], elapsed)
+        return self.through(edges, _distinct(rows[rows[:, LENGTH] == 0, START]), elapsed, signals)

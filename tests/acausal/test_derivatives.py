@@ -14,6 +14,7 @@ from acausal import (
     assemble,
     der,
     friction,
+    require,
     stop_when,
     time,
 )
@@ -235,3 +236,36 @@ def test_a_run_that_slides_along_a_corner_has_the_others_located():
     result = model.simulate(3, sensitivities=["k"])
     assert result._case.simulator.dae.kinks
     assert result.derivative("x", "k")[-1] == approx((2 / 0.77 - 1) * np.exp(2 / 0.77 - 4))
+
+
+@pytest.mark.parametrize("count", [2, 30])
+def test_a_function_whose_run_fails_has_no_derivatives_either(count):
+    def equations(self):
+        yield der(self.x) == self.rate**2
+        yield require(self.x < 3, "the tank overflows")
+
+    model, p = assemble(component(equations, x=Variable(), rate=Parameter(1.0))), casadi.MX.sym("p")
+    x = model.function(np.linspace(0, 2, count), ["x"], ["rate"])(p)
+    for slope in casadi.jacobian(x, p)[-1], casadi.gradient(x[-1], p), casadi.hessian(x[-1], p)[0]:
+        function = casadi.Function("slope", [p], [slope])
+        assert float(function(1)) == approx(4)
+        with pytest.raises(RuntimeError, match="The run failed"):
+            function(2)
+
+
+def test_derivatives_do_without_located_corners_if_that_run_fails(monkeypatch):
+    def equations(self):
+        yield der(self.x) == self.rate * casadi.fmin(self.y, 1)
+        yield der(self.y) == 1
+
+    def failing(case, length):
+        if case.simulator.dae.kinks:
+            failed.append(case)
+            raise SimulationError("The corner chatters.")
+        return started(case, length)
+
+    started, failed = Case.started, []
+    monkeypatch.setattr(Case, "started", failing)
+    model = assemble(component(equations, x=Variable(), y=Variable(), rate=Parameter(2.0)))
+    result = model.simulate(3, sensitivities=["rate"])
+    assert failed and result.derivative("x", "rate")[-1] == approx(2.5, rel=1e-5)

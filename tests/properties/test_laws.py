@@ -4,14 +4,15 @@ import random
 
 import numpy as np
 import pytest
-from casadi import fabs, fmax, fmin, if_else, log, sin, sqrt, tanh
+from casadi import MX, Function, fabs, fmax, fmin, if_else, jacobian, log, sin, sqrt, tanh
 
-from acausal import Input, Parameter, Series, Variable, assemble, der, friction
+from acausal import Input, Parameter, Run, Series, Variable, assemble, der, fit, friction
 from tests.acausal.parts import component
 from tests.properties.seeds import seeds
 
 pytestmark = pytest.mark.usefixtures("native_only_on_request")
 
+PATHS, TIMES = ["gain", "k"], np.linspace(0, 12, 61)
 FORMS = [
     lambda a, b, width: a + b,
     lambda a, b, width: fmax(a, 0),
@@ -51,17 +52,42 @@ def rough(seed):
     return assemble(component(equations, **states, gain=Parameter(2.1), k=Parameter(1.3), u=u))
 
 
+def slopes(model, times):
+    """Of x, as time x parameter, by central differences."""
+
+    def nudged(path, change):
+        return model.simulate(times, parameters={path: model.parameters[path] + change}, tolerance=1e-10)["x"]
+
+    return np.transpose([(nudged(path, 1e-4) - nudged(path, -1e-4)) / 2e-4 for path in PATHS])
+
+
 @seeds(3, also=[52, 139, 213])
 def test_derivatives_match_finite_differences(seed):
-    model, paths = rough(seed), ["gain", "k"]
-
-    def last(path, change):
-        return model.simulate(12, parameters={path: model.parameters[path] + change}, tolerance=1e-10)["x"][
-            -1
-        ]
-
-    expected = np.array([(last(path, 1e-4) - last(path, -1e-4)) / 2e-4 for path in paths])
+    model = rough(seed)
+    expected = slopes(model, 12)[-1]
     expected = pytest.approx(expected, abs=0.01 * np.abs(expected).max())
-    forward = model.simulate(12, sensitivities=paths)
-    assert [forward.derivative("x", path)[-1] for path in paths] == expected
-    assert list(model.simulate(12).gradient("x", paths).values()) == expected
+    forward = model.simulate(12, sensitivities=PATHS)
+    assert [forward.derivative("x", path)[-1] for path in PATHS] == expected
+    assert list(model.simulate(12).gradient("x", PATHS).values()) == expected
+
+
+@seeds(1, also=[17, 139])
+def test_a_function_has_the_right_jacobian(seed):
+    model, p = rough(seed), MX.sym("p", 2)
+    function = Function("slopes", [p], [jacobian(model.function(TIMES, ["x"], PATHS)(p), p)])
+    expected = slopes(model, TIMES)
+    found = function([model.parameters[path] for path in PATHS]).full()
+    assert found == pytest.approx(expected, abs=0.01 * np.abs(expected).max())
+
+
+@seeds(1, also=[17, 139])
+def test_a_fit_has_the_intervals_that_the_true_slopes_give(seed):
+    """With exact data they hold only the solver's error, which is the tolerance times the data's norm."""
+    model = rough(seed)
+    exact, expected = model.simulate(TIMES, tolerance=1e-10)["x"], slopes(model, TIMES)
+    found = fit(model, Run(TIMES, measured={"x": exact}), PATHS)
+    widths = np.array([np.ptp(found.intervals[path]) for path in PATHS])
+    covariance = np.linalg.inv(expected.T @ expected)
+    sizes = covariance.diagonal() ** 0.5
+    assert widths[0] / widths[1] == pytest.approx(sizes[0] / sizes[1], rel=0.01)
+    assert found.correlations[0, 1] == pytest.approx(covariance[0, 1] / sizes.prod(), abs=0.01)

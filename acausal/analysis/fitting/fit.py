@@ -78,7 +78,10 @@ def fit(
             raise DataError(f"{path} has only gaps, in every run.")
     if weights is None and any(run.weights for run in runs) and len(problem.paths) > 1:
         weights = dict.fromkeys(problem.paths, 1.0)
-    found = search(problem, _checked_weights(weights, problem.paths), loss, max_iterations, restarts)
+    choices = _checked_weights(weights, problem.paths), loss, max_iterations, restarts
+    found = search(problem, *choices)
+    if sum(predictor.doubts(found.descent.point.x) for predictor in predictors):
+        found = search(problem, *choices)
     if found.descent.failure:
         pairs = zip(unknowns, found.descent.point.x, strict=True)
         reached = listing(f"{unknown.label} = {value:.6g}" for unknown, value in pairs)

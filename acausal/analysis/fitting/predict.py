@@ -12,6 +12,8 @@ from acausal.assembly.numeric import evaluate
 from acausal.errors import SimulationError
 from acausal.simulation import outputs
 from acausal.simulation.case import Case, prepare, with_corners
+from acausal.simulation.confirm import whole, with_confirmed_sensitivities
+from acausal.simulation.run import Trajectory
 from acausal.simulation.run import run as simulate
 from acausal.simulation.simulator import Simulator, building
 
@@ -37,6 +39,7 @@ class Predictor:
         self._constants = np.concatenate([case.choice.given, case.start_numbers, [case.origin]])
         self._places = case.positions()
         self._follows = case.choice.follows
+        self._needed_simulator = self._careful = False
 
     def arguments(self, x: np.ndarray) -> dict[str, Any]:
         """`parameters`, `start` and `inputs` for the unknowns `x`."""
@@ -77,12 +80,25 @@ class Predictor:
                 self.case(x)  # raises, with the cause
             if (found := self._unswitched(constants)) is not None:
                 return found
+        self._needed_simulator = True
         return with_corners(self.case(x), self._simulated)
 
+    def doubts(self, x: np.ndarray) -> bool:
+        """Whether the derivatives at `x` fail their check. If so, all later ones are checked and refined."""
+        if self._needed_simulator and (case := self.case(x)).is_rough:
+            trajectory = with_corners(case, self._trajectory)
+            try:
+                self._careful = with_confirmed_sensitivities(trajectory) is not trajectory
+            except SimulationError:
+                self._careful = True
+        return self._careful
+
+    def _trajectory(self, case: Case) -> Trajectory:
+        trajectory = whole(simulate(case))
+        return with_confirmed_sensitivities(trajectory) if self._careful else trajectory
+
     def _simulated(self, case: Case) -> np.ndarray:
-        trajectory, paths = simulate(case), self.samples.paths
-        if trajectory.error:
-            raise trajectory.error
+        trajectory, paths = self._trajectory(case), self.samples.paths
         dae = trajectory.case.simulator.dae
 
         def expressions() -> Any:
