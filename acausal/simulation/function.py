@@ -15,6 +15,10 @@ from acausal.simulation.run import Trajectory, nominal_values
 _MAX_STEPS = 100_000
 _MAX_EVENTS = 1_000_000
 _FEW_OUTPUTS = 16
+_FAILED = (
+    "The run failed for these values. simulate() with them says why; "
+    "if that works, make the function with them, or with more output times."
+)
 
 
 def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casadi.Function:
@@ -49,9 +53,7 @@ def as_function(case: Case, nominal: Trajectory, outputs: Sequence[str]) -> casa
     result = read.map(len(nodes), [False, False, False, True, False], [False])(t, y, z, p, casadi.DM(w))
     if hybrid.has_events:
         # As a factor, because derivatives pass by an assertion on the result itself.
-        result *= MX(1).attachAssert(
-            healthy, "The run failed for these values; simulate() with them says why."
-        )
+        result *= MX(1).attachAssert(healthy, _FAILED)
     # Through events CasADi has forward-over-reverse derivatives but not forward-over-forward ones. So a
     # gradient must be a true reverse sweep, and a few outputs get their Jacobian from reverse sweeps too.
     few = hybrid.has_events and result.numel() <= _FEW_OUTPUTS
