@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-lazy import cloudpickle
 lazy import loky
 
-from acausal.errors import AcausalError, ModelError
+from acausal.errors import AcausalError
+lazy from acausal.analysis.sweeps.packing import pack
 
 _BATCH_SECONDS = 0.5
 _WORTH_A_POOL = 1.0  # Seconds of work left, below which starting processes does not pay.
@@ -48,7 +48,7 @@ def outcomes(
 ) -> Generator[tuple[int, Outcome]]:
     """Each case's index and outcome, in the order in which they finish."""
     if executor is not None:
-        lane = _Lane(functools.partial(_send, executor, _packed(job)), workers or 256)
+        lane = _Lane(functools.partial(_send, executor, pack(job)), workers or 256)
         yield from _Dispatcher(cases, 0, [lane], np.inf).run()
         return
     spent = 0.0
@@ -72,7 +72,7 @@ def _with_pool(
     try:
         dispatcher.fill()
         if others := (workers or loky.cpu_count()) - 1:
-            packed = _packed(job)
+            packed = pack(job)
             dispatcher.lanes.append(_Lane(lambda batch: _send(_pool(others), packed, batch), others + 1))
         yield from dispatcher.run()
     except KeyboardInterrupt, GeneratorExit:
@@ -147,15 +147,8 @@ class _Dispatcher:
         yield from zip(batch, found, strict=True)
 
 
-def _packed(content: Any) -> bytes:
-    try:
-        return cloudpickle.dumps(content)
-    except (TypeError, RuntimeError, pickle.PicklingError) as error:
-        raise ModelError(f"The sweep cannot be sent to other workers: {error}. Pass workers=1.") from None
-
-
 def _send(executor: Executor, job: bytes, batch: list[Any]) -> Future:
-    return executor.submit(_run_packed, job, _packed(batch))
+    return executor.submit(_run_packed, job, pack(batch))
 
 
 _unpacked = functools.lru_cache(maxsize=2)(pickle.loads)
