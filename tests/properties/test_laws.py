@@ -56,7 +56,7 @@ def slopes(model, times):
     """Of x, as time x parameter, by central differences."""
 
     def nudged(path, change):
-        return model.simulate(times, parameters={path: model.parameters[path] + change}, tolerance=1e-10)["x"]
+        return model.simulate(times, parameters={path: model.parameters[path] + change}, tolerance=1e-11)["x"]
 
     return np.transpose([(nudged(path, 1e-4) - nudged(path, -1e-4)) / 2e-4 for path in PATHS])
 
