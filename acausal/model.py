@@ -138,11 +138,10 @@ class Model:
         """
 
         def convert(case: Case) -> casadi.Function:
-            nominal = _finished(case.varying(()), case.varied)
             if case.varied and case.is_rough:
-                sensitive = _finished(nominal.case.varying(case.varied))
-                if (confirmed := with_confirmed_sensitivities(sensitive)) is not sensitive:
-                    nominal = confirmed
+                nominal = with_confirmed_sensitivities(_finished(case))
+            else:
+                nominal = _finished(case.varying(()), case.varied)
             case = nominal.case.varying(case.varied)
             with building:
                 return as_function(case, nominal, [outputs] if isinstance(outputs, str) else outputs)

@@ -80,6 +80,7 @@ def fit(
         weights = dict.fromkeys(problem.paths, 1.0)
     choices = _checked_weights(weights, problem.paths), loss, max_iterations, restarts
     found = search(problem, *choices)
+    # A sum, because every run must get its check.
     if sum(predictor.doubts(found.descent.point.x) for predictor in predictors):
         found = search(problem, *choices)
     if found.descent.failure:
